@@ -1,0 +1,2 @@
+def curvature() -> None:
+    raise NotImplementedError

@@ -1,0 +1,1 @@
+"""Signals to tail probabilities, changepoints and incidents."""

@@ -1,0 +1,1 @@
+"""Landmarks, distances, curvature, inference and graph correlation: plain mathematics."""

@@ -1,0 +1,1 @@
+"""Results to JSON lines, Prometheus, webhooks and the report."""

@@ -1,0 +1,1 @@
+"""The one engine, and the replay, daemon and cluster that drive it."""

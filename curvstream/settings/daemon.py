@@ -1,0 +1,7 @@
+"""Settings of the daemon."""
+
+from curvstream.settings.values import Group
+
+
+class DaemonSettings(Group):
+    pass

@@ -1,0 +1,1 @@
+"""A window to a number and its evidence, one signal a file."""

@@ -1,0 +1,1 @@
+"""Graphs and flows with a known truth."""
