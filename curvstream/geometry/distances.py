@@ -1,0 +1,121 @@
+"""Distances between landmarks: a start from their link rates, then Newton steps under all triangle inequalities."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from curvstream.compiled import Floats, Ints, compiled
+from curvstream.geometry.landmarks import Counts
+
+PSEUDO_COUNT = 0.25  # Of links and of non-links, so that empty and full pairs of landmarks have a finite distance.
+FARTHEST = 20.0
+_NEAREST_START = 0.02  # The likelihood has a pole at 0.
+_ROUNDS, _SWEEPS = 2000, 12
+
+
+@dataclass(frozen=True)
+class Multipliers:
+    """The binding inequalities d[i, j] <= d[i, k] + d[k, j], as rows (i, j, k), and their Lagrange multipliers."""
+
+    triangles: Ints = field(default_factory=lambda: np.empty((0, 3), np.int64))
+    values: Floats = field(default_factory=lambda: np.empty(0))
+
+
+def newton_distances(
+    counts: Counts, warm: Multipliers | None = None, tolerance: float = 1e-6
+) -> tuple[Floats, Multipliers]:
+    """The one-step estimate. Any `warm` multipliers give the same distances; those of similar counts save time."""
+    return nearest_metric(*newton_problem(counts, start_distances(counts)), warm, tolerance)
+
+
+def start_distances(counts: Counts) -> Floats:
+    """Minus the log of the link rate, corrected for effects, and shortened to a metric by Floyd-Warshall."""
+    rate = (counts.links + PSEUDO_COUNT) / (counts.pairs + 2 * PSEUDO_COUNT)
+    distances = np.clip(np.add.outer(counts.effects, counts.effects) - np.log(rate), _NEAREST_START, FARTHEST)
+    np.fill_diagonal(distances, 0)
+    for via in distances:
+        np.minimum(distances, via[:, None] + via, out=distances)
+    return distances
+
+
+def newton_problem(counts: Counts, distances: Floats) -> tuple[Floats, Floats]:
+    """(target, weight): near `distances`, the log-likelihood is a constant minus sum(weight * (d - target)^2) / 2."""
+    links, gaps = counts.links + PSEUDO_COUNT, np.maximum(counts.pairs - counts.links, 0) + PSEUDO_COUNT
+    odds = 1 / np.expm1(np.maximum(distances - np.add.outer(counts.effects, counts.effects), _NEAREST_START))
+    weight = gaps * odds * (1 + odds)
+    return distances + (gaps * odds - links) / weight, weight
+
+
+def nearest_metric(
+    target: Floats, weight: Floats, warm: Multipliers | None = None, tolerance: float = 1e-6
+) -> tuple[Floats, Multipliers]:
+    """Minimise sum(weight * (d - target)^2) over metrics no wider than FARTHEST, by Hildreth's dual method.
+
+    Few of the 3 C(K, 3) inequalities bind. So each round adds every pair's worst violation to a working set, sweeps
+    that set, and drops the inequalities whose multiplier fell to zero.
+    """
+    count = len(target)
+    # An extra, immovable point at FARTHEST / 2 from all others makes the upper bound one more triangle inequality.
+    # The lower bound, 0, follows from the inequalities.
+    distances, give = np.full((count + 1, count + 1), FARTHEST / 2), np.zeros((count + 1, count + 1))
+    distances[:count, :count], give[:count, :count] = target, 1 / weight
+    np.fill_diagonal(distances, 0)
+    warm = warm or Multipliers()
+    usable = (warm.triangles[:, 1] < count) & (warm.triangles[:, 2] <= count)
+    triangles, values = warm.triangles[usable], warm.values[usable]
+    _apply(distances, give, triangles, values)
+    for _ in range(_ROUNDS):
+        violated = _worst_violations(distances, tolerance)
+        triangles, values = np.concatenate([triangles, violated]), np.concatenate([values, np.zeros(len(violated))])
+        moved = _sweep(distances, give, triangles, values, tolerance)
+        triangles, values = triangles[values > 0], values[values > 0]
+        if moved < tolerance and not len(violated):
+            break
+    return np.maximum(distances[:count, :count], 0), Multipliers(triangles, values)
+
+
+@compiled
+def _push(distances: Floats, give: Floats, i: int, j: int, k: int, force: float) -> None:
+    distances[i, j] = distances[j, i] = distances[i, j] - force * give[i, j]
+    distances[i, k] = distances[k, i] = distances[i, k] + force * give[i, k]
+    distances[j, k] = distances[k, j] = distances[j, k] + force * give[j, k]
+
+
+@compiled
+def _apply(distances: Floats, give: Floats, triangles: Ints, values: Floats) -> None:
+    for row in range(len(values)):
+        _push(distances, give, triangles[row, 0], triangles[row, 1], triangles[row, 2], values[row])
+
+
+@compiled
+def _worst_violations(distances: Floats, tolerance: float) -> Ints:
+    count = len(distances) - 1
+    triangles, found = np.empty((count * count // 2, 3), np.int64), 0
+    for i in range(count):
+        for j in range(i + 1, count):
+            shortest, via = distances[i, j] - tolerance, -1
+            for k in range(count + 1):
+                if distances[i, k] + distances[j, k] < shortest:
+                    shortest, via = distances[i, k] + distances[j, k], k
+            if via >= 0:
+                triangles[found, 0], triangles[found, 1], triangles[found, 2] = i, j, via
+                found += 1
+    return triangles[:found]
+
+
+@compiled
+def _sweep(distances: Floats, give: Floats, triangles: Ints, values: Floats, tolerance: float) -> float:
+    """Maximise the dual in one multiplier after another. Returns the largest move of the last sweep."""
+    moved = 0.0
+    for _ in range(_SWEEPS):
+        moved = 0.0
+        for row in range(len(values)):
+            i, j, k = triangles[row, 0], triangles[row, 1], triangles[row, 2]
+            total = give[i, j] + give[i, k] + give[j, k]
+            force = max(1.5 * (distances[i, j] - distances[i, k] - distances[j, k]) / total, -values[row])
+            values[row] += force
+            _push(distances, give, i, j, k, force)
+            moved = max(moved, abs(force) * total)
+        if moved < tolerance:
+            break
+    return moved

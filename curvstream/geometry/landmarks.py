@@ -1,0 +1,100 @@
+"""Landmarks are disjoint groups of hosts that stand for points of the latent space. Their links are the data."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from curvstream.compiled import Bools, Floats, Ints, compiled
+
+
+@dataclass(frozen=True)
+class Landmarks:
+    """Host `hosts[i]` belongs to landmark `group[i]`. Landmarks are numbered from 0, and none is empty."""
+
+    hosts: Ints
+    group: Ints
+
+    @classmethod
+    def of(cls, members: Sequence[Ints]) -> Self:
+        sizes = np.array([len(hosts) for hosts in members], np.int64)
+        return cls(np.concatenate([np.empty(0, np.int64), *members]), np.repeat(np.arange(len(sizes)), sizes))
+
+    def __len__(self) -> int:
+        return int(self.group.max(initial=-1)) + 1
+
+    def members(self) -> list[Ints]:
+        return [self.hosts[self.group == landmark] for landmark in range(len(self))]
+
+    def select(self, wanted: Bools) -> Self:
+        """The wanted landmarks, renumbered in order."""
+        kept = wanted[self.group]
+        return type(self)(self.hosts[kept], (np.cumsum(wanted) - 1)[self.group[kept]])
+
+
+@dataclass(frozen=True)
+class Counts:
+    """`links[a, b]` of `pairs[a, b]` host pairs are linked, each with chance exp(effects[a] + effects[b] - distance).
+
+    Both matrices are symmetric and may be fractional. Their diagonals count ordered pairs inside a landmark, and no
+    estimate reads them.
+    """
+
+    links: Floats
+    pairs: Floats
+    effects: Floats
+
+
+def count_links(adjacency: csr_array, landmarks: Landmarks, effects: bool = True) -> Counts:
+    """Links between landmarks. A host's effect is the log of its degree over the largest in its landmark, or else 0."""
+    weight = host_weights(adjacency, landmarks) if effects else np.ones(len(landmarks.hosts))
+    links = np.zeros((len(landmarks), len(landmarks)))
+    np.add.at(links, landmarks.group, host_links(adjacency, landmarks, landmarks.hosts))
+    return weighted_counts(links, landmarks.group, weight)
+
+
+def weighted_counts(links: Floats, group: Ints, weight: Floats) -> Counts:
+    """Hosts of unequal weight count as fewer, equal ones whose links have the same mean and variance."""
+    total, squares = (np.bincount(group, weight**power, len(links)) for power in (1, 2))
+    mean = np.divide(squares, total, out=np.ones(len(links)), where=total > 0)
+    size = total / mean
+    return Counts(links, np.maximum(np.outer(size, size) - np.diag(size), links), np.log(mean))
+
+
+def host_weights(adjacency: csr_array, landmarks: Landmarks) -> Floats:
+    """exp(effect) of each member."""
+    degree = np.diff(adjacency.indptr)[landmarks.hosts].astype(float)
+    largest = np.ones(len(landmarks))
+    np.maximum.at(largest, landmarks.group, degree)
+    return degree / largest[landmarks.group]
+
+
+def host_links(adjacency: csr_array, landmarks: Landmarks, hosts: Ints) -> Floats:
+    """How many members of each landmark each of these hosts links to."""
+    row = np.full(adjacency.shape[0], -1)
+    row[hosts] = np.arange(len(hosts))
+    links = np.zeros((len(hosts), len(landmarks)))
+    _tally(adjacency.indptr, adjacency.indices, landmarks.hosts, landmarks.group, row, links)
+    return links
+
+
+@compiled
+def _tally(indptr: Ints, indices: Ints, members: Ints, group: Ints, row: Ints, links: Floats) -> None:
+    for member in range(len(members)):
+        for at in range(indptr[members[member]], indptr[members[member] + 1]):
+            if row[indices[at]] >= 0:
+                links[row[indices[at]], group[member]] += 1
+
+
+def lasting(counts: Counts) -> Bools:
+    """Which held landmarks are still points: their hosts link to each other 1.5 times as readily as to the others'.
+
+    A clique is complete only in the window that it was picked from, so completeness cannot be the test. A ratio also
+    survives a change in the amount of traffic.
+    """
+    exposure = counts.pairs * np.exp(np.add.outer(counts.effects, counts.effects))
+    inner, inner_exposure = counts.links.diagonal(), exposure.diagonal()
+    outer, outer_exposure = counts.links.sum(1) - inner, exposure.sum(1) - inner_exposure
+    return np.asarray((inner > 0) & (inner * outer_exposure >= 1.5 * outer * inner_exposure))
