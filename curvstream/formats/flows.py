@@ -1,5 +1,7 @@
 """A batch of flows: what every format produces, and the rest of the program consumes."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -17,6 +19,7 @@ OPTIONAL = pl.Schema(
     }
 )
 OPAQUE_PORT = 1 << 16
+MAX_EXAMPLES = 5
 
 
 @dataclass(frozen=True)
@@ -27,12 +30,38 @@ class Reject:
     reason: str
     text: str
 
+    def __str__(self) -> str:
+        return f"{self.where}: {self.reason}" + (f": {self.text!r}" if self.text else "")
+
 
 @dataclass
 class Batch:
     """Flows in the feed's own order. `time` is when a flow began, in seconds on the feed's clock."""
 
-    flows: pl.DataFrame
-    skipped: int = 0  # records that are not flows, such as comments and other kinds of event
+    flows: pl.DataFrame = field(default_factory=REQUIRED.to_frame)
+    skipped: int = 0  # records that are not flows, such as other kinds of event; headers and comments are not records
     rejected: int = 0
     examples: list[Reject] = field(default_factory=list)  # the first few of the rejected
+    reasons: dict[str, int] = field(default_factory=dict)  # how many were rejected for each reason
+    format: str = ""
+
+    def reject(self, where: str, reason: str, text: str = "", count: int = 1) -> None:
+        self.count(Batch(rejected=count, examples=[Reject(where, reason, text[:200])], reasons={reason: count}))
+
+    def count(self, other: "Batch") -> None:
+        """Add everything of another batch except its flows."""
+        self.skipped += other.skipped
+        self.rejected += other.rejected
+        self.examples = (self.examples + other.examples)[:MAX_EXAMPLES]
+        self.reasons = dict(Counter(self.reasons) + Counter(other.reasons))
+        self.format = other.format or self.format
+
+
+def join(batches: Sequence[Batch]) -> Batch:
+    """Several batches as one."""
+    whole = Batch()
+    for batch in batches:
+        whole.count(batch)
+    if frames := [batch.flows for batch in batches if batch.flows.height]:
+        whole.flows = pl.concat(frames, how="diagonal")
+    return whole
