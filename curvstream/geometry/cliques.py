@@ -18,7 +18,7 @@ def find_cliques(adjacency: csr_array, min_size: int | None = None, limit: int =
     `adjacency` is symmetric, with no diagonal. Without `min_size`, any clique of 4 or more may serve.
     """
     min_size = min_size or SMALLEST
-    hosts = _candidates(adjacency, min_size)
+    hosts = best_linked(adjacency, min_size - 1)
     place = np.full(adjacency.shape[0], -1)
     place[hosts] = np.arange(len(hosts))
     bits = _link_bits(adjacency.indptr, adjacency.indices, hosts, place)
@@ -32,10 +32,10 @@ def find_cliques(adjacency: csr_array, min_size: int | None = None, limit: int =
     return Landmarks.of([np.sort(hosts[owner == seed]) for seed in largest])
 
 
-def _candidates(adjacency: csr_array, min_size: int) -> Ints:
-    """Hosts with enough links to be in a clique, best linked first."""
+def best_linked(adjacency: csr_array, min_degree: float) -> Ints:
+    """A bounded number of the hosts with that many links, best linked first."""
     degree = np.diff(adjacency.indptr)
-    hosts = np.flatnonzero(degree >= min_size - 1)
+    hosts = np.flatnonzero(degree >= min_degree)
     return hosts[np.argsort(-degree[hosts], kind="stable")[:_CANDIDATES]]
 
 

@@ -31,7 +31,7 @@ def newton_distances(
 def start_distances(counts: Counts) -> Floats:
     """Minus the log of the link rate, corrected for effects, and shortened to a metric by Floyd-Warshall."""
     rate = (counts.links + PSEUDO_COUNT) / (counts.pairs + 2 * PSEUDO_COUNT)
-    distances = np.clip(np.add.outer(counts.effects, counts.effects) - np.log(rate), _NEAREST_START, FARTHEST)
+    distances: Floats = np.clip(np.add.outer(counts.effects, counts.effects) - np.log(rate), _NEAREST_START, FARTHEST)
     np.fill_diagonal(distances, 0)
     for via in distances:
         np.minimum(distances, via[:, None] + via, out=distances)

@@ -18,6 +18,7 @@ class Fit:
     """Landmarks a and b link at the rate exp(offset + effects[a] + effects[b] - distances[a, b]).
 
     These effects add to those of the counts. `positions` are tangent vectors at an origin, a row for each landmark.
+    `blur` grows with the log of the scatter of hosts around their landmark.
     `error` is the standard error of `kappa`, widened by the `dispersion` where that exceeds the model's 1.
     """
 
@@ -29,6 +30,7 @@ class Fit:
     distances: Floats
     deviance: float
     dispersion: float
+    blur: float
 
     @property
     def dimension(self) -> int:
@@ -40,9 +42,10 @@ class Prior:
     """Standard deviations of the parameters: around a reference fit if there is one, or else around 0."""
 
     position: float = 10.0
-    effect: float = 0.05
+    effect: float = 0.2
     offset: float = 2.0
     kappa: float = 4.0
+    blur: float = 1.5
 
 
 def fit_cold(counts: Counts, distances: Floats, prior: Prior | None = None, dimension: int | None = None) -> Fit:
@@ -85,21 +88,23 @@ def _scaling(distances: Floats, dim: int, kappa: float) -> tuple[Floats, Floats]
     return points, np.zeros(len(points))
 
 
-def _pack(positions: Floats, effects: Floats, offset: float, kappa: float) -> Floats:
-    return np.concatenate([np.column_stack([positions, effects]).ravel(), [offset, kappa]])
+def _pack(positions: Floats, effects: Floats, offset: float, kappa: float, blur: float = 0.0) -> Floats:
+    return np.concatenate([np.column_stack([positions, effects]).ravel(), [blur, offset, kappa]])
 
 
 def _parameters(fit: Fit) -> Floats:
-    return _pack(fit.positions, fit.effects, fit.offset, fit.kappa)
+    return _pack(fit.positions, fit.effects, fit.offset, fit.kappa, fit.blur)
 
 
 def _descend(counts: Counts, theta: Floats, prior: Prior, centre: Floats | float) -> Fit:
     """Levenberg-Marquardt on the deviance plus the prior's penalty."""
     links, pairs = np.ascontiguousarray(counts.links, float), np.ascontiguousarray(counts.pairs, float)
-    exposure = pairs * np.exp(np.add.outer(counts.effects, counts.effects))
+    exposure = counts.exposure
     count = len(links)
-    dim = (len(theta) - 2) // count - 1
-    spread = _pack(np.full((count, dim), prior.position), np.full(count, prior.effect), prior.offset, prior.kappa)
+    dim = (len(theta) - 3) // count - 1
+    spread = _pack(
+        np.full((count, dim), prior.position), np.full(count, prior.effect), prior.offset, prior.kappa, prior.blur
+    )
     stiffness = np.maximum(spread, 1e-6) ** -2.0
 
     def penalty(theta: Floats) -> float:
@@ -124,7 +129,15 @@ def _descend(counts: Counts, theta: Floats, prior: Prior, centre: Floats | float
     freedom = np.count_nonzero(np.triu(exposure, 1)) - count * dim + dim * (dim + 1) / 2 - 2
     dispersion = 2 * loss / max(freedom, 1)
     error = np.sqrt(solve(hessian, stiffness, gradient)[1] * max(dispersion, 1))
-    each = theta[:-2].reshape(count, dim + 1)
+    each = theta[:-3].reshape(count, dim + 1)
     return Fit(
-        float(theta[-1]), float(error), each[:, :dim], each[:, dim], float(theta[-2]), distances, 2 * loss, dispersion
+        float(theta[-1]),
+        float(error),
+        each[:, :dim],
+        each[:, dim],
+        float(theta[-2]),
+        distances,
+        2 * loss,
+        dispersion,
+        float(theta[-3]),
     )

@@ -46,6 +46,11 @@ class Counts:
     pairs: Floats
     effects: Floats
 
+    @property
+    def exposure(self) -> Floats:
+        """The links to expect at distance 0."""
+        return np.asarray(self.pairs * np.exp(np.add.outer(self.effects, self.effects)))
+
 
 def count_links(adjacency: csr_array, landmarks: Landmarks, effects: bool = True) -> Counts:
     """Links between landmarks. A host's effect is the log of its degree over the largest in its landmark, or else 0."""
@@ -68,7 +73,7 @@ def host_weights(adjacency: csr_array, landmarks: Landmarks) -> Floats:
     degree = np.diff(adjacency.indptr)[landmarks.hosts].astype(float)
     largest = np.ones(len(landmarks))
     np.maximum.at(largest, landmarks.group, degree)
-    return degree / largest[landmarks.group]
+    return np.asarray(degree / largest[landmarks.group])
 
 
 def host_links(adjacency: csr_array, landmarks: Landmarks, hosts: Ints) -> Floats:
@@ -89,12 +94,13 @@ def _tally(indptr: Ints, indices: Ints, members: Ints, group: Ints, row: Ints, l
 
 
 def lasting(counts: Counts) -> Bools:
-    """Which held landmarks are still points: their hosts link to each other 1.5 times as readily as to the others'.
+    """Which held landmarks are still points of the space.
 
-    A clique is complete only in the window that it was picked from, so completeness cannot be the test. A ratio also
-    survives a change in the amount of traffic.
+    A clique is complete only in the window that it was picked from, so completeness cannot be the test. A landmark
+    lasts while it has links inside it, at a rate not clearly below 1.5 times its rate to the other landmarks. That
+    ratio also survives a change in the amount of traffic.
     """
-    exposure = counts.pairs * np.exp(np.add.outer(counts.effects, counts.effects))
-    inner, inner_exposure = counts.links.diagonal(), exposure.diagonal()
-    outer, outer_exposure = counts.links.sum(1) - inner, exposure.sum(1) - inner_exposure
-    return np.asarray((inner > 0) & (inner * outer_exposure >= 1.5 * outer * inner_exposure))
+    exposure, inner = counts.exposure, counts.links.diagonal()
+    outer_rate = (counts.links.sum(1) - inner) / np.maximum(exposure.sum(1) - exposure.diagonal(), 1e-9)
+    wanted = 1.5 * outer_rate * exposure.diagonal() / 2
+    return np.asarray((inner > 0) & (inner / 2 >= wanted - 2 * np.sqrt(wanted)))

@@ -1,7 +1,10 @@
 """The fit's inner loops: how well points in a space of constant curvature explain the links between landmarks.
 
 A point is a tangent vector at an origin, so any vector is valid at any curvature and everything is smooth through 0.
-The parameters are one vector: each landmark's coordinates and effect, then the offset, then the curvature.
+The parameters are one vector: each landmark's coordinates and effect, then the blur, the offset and the curvature.
+
+A landmark's hosts lie near one point, not on it. That makes near landmarks seem farther apart and, on a sphere,
+opposite ones nearer, which would pass for curvature. So a squared chord is replaced by its mean under such scatter.
 """
 
 import math
@@ -12,6 +15,7 @@ from curvstream.compiled import Floats, compiled
 
 # A count with mean mu has variance mu / (1 + _DENSE mu / pairs): nearly binomial, without the pole at a full count.
 _DENSE = 1.5
+_BLUR = 0.05  # The mean squared chord inside a landmark, where the blur parameter is 0.
 
 
 @compiled
@@ -39,8 +43,9 @@ def _arc(t: float) -> tuple[float, float]:
 def evaluate(theta: Floats, links: Floats, exposure: Floats, pairs: Floats) -> tuple[float, Floats, Floats, Floats]:
     """Half the deviance, its gradient, its Gauss-Newton Hessian (upper triangle), and the distances."""
     count, size = len(links), len(theta)
-    width = (size - 2) // count
-    dim, offset, kappa = width - 1, theta[-2], theta[-1]
+    width = (size - 3) // count
+    dim, blur, offset, kappa = width - 1, _BLUR * math.exp(theta[-3]), theta[-2], theta[-1]
+    shrink = 1 - kappa * blur / 2
     # In the space that embeds ours, a point x lies at sine * x sideways, and sqrt(kappa) * drop below the origin.
     radius2, sine, drop = np.zeros(count), np.empty(count), np.empty(count)
     sine_slope, drop_slope = np.empty(count), np.empty(count)
@@ -50,25 +55,27 @@ def evaluate(theta: Floats, links: Floats, exposure: Floats, pairs: Floats) -> t
         sine[a], versine, sine_slope[a], versine_slope = _stumpff(kappa * radius2[a])
         drop[a], drop_slope[a] = versine * radius2[a], versine_slope * radius2[a] ** 2
     loss, gradient, hessian, distances = 0.0, np.zeros(size), np.zeros((size, size)), np.zeros((count, count))
-    apart, slope, index = np.empty(dim), np.empty(2 * width + 2), np.empty(2 * width + 2, np.uint64)
+    apart, slope, index = np.empty(dim), np.empty(2 * width + 3), np.empty(2 * width + 3, np.uint64)
     slope[dim] = slope[width + dim] = slope[-2] = 1.0
-    index[-2], index[-1] = size - 2, size - 1
+    index[-3], index[-2], index[-1] = size - 3, size - 2, size - 1
     for a in range(count):
         for b in range(a + 1, count):
-            fall, chord2, along_a, along_b = drop[a] - drop[b], 1e-6, 0.0, 0.0  # 1e-6 rounds the cusp at distance 0.
+            fall, sharp2, along_a, along_b = drop[a] - drop[b], 0.0, 0.0, 0.0
             for k in range(dim):
                 apart[k] = sine[a] * theta[a * width + k] - sine[b] * theta[b * width + k]
-                chord2 += apart[k] ** 2
+                sharp2 += apart[k] ** 2
                 along_a += apart[k] * theta[a * width + k]
                 along_b += apart[k] * theta[b * width + k]
-            chord2 = max(chord2 + kappa * fall**2, 1e-6)
+            sharp2 = max(sharp2 + kappa * fall**2, 0.0)
+            chord2 = sharp2 * shrink + blur
             chord, t = math.sqrt(chord2), min(kappa * chord2 / 4, 1 - 1e-9)
             ratio, ratio_slope = _arc(t)
             distances[a, b] = distances[b, a] = chord * ratio
             if exposure[a, b] <= 0:
                 continue
             # The slopes of the log of the expected count.
-            stretch = 1 / (chord * math.sqrt(1 - t))
+            widen = 1 / (chord * math.sqrt(1 - t))
+            stretch = widen * shrink
             radial_a = kappa * (2 * sine_slope[a] * along_a + fall * sine[a])
             radial_b = kappa * (2 * sine_slope[b] * along_b + fall * sine[b])
             for k in range(dim):
@@ -76,7 +83,8 @@ def evaluate(theta: Floats, links: Floats, exposure: Floats, pairs: Floats) -> t
                 slope[width + k] = stretch * (sine[b] * apart[k] + radial_b * theta[b * width + k])
             bend = sine_slope[a] * radius2[a] * along_a - sine_slope[b] * radius2[b] * along_b
             bend += fall**2 / 2 + kappa * fall * (drop_slope[a] - drop_slope[b])
-            slope[-1] = -stretch * bend - chord * chord2 * ratio_slope / 4
+            slope[-3] = -widen * blur * (1 - kappa * sharp2 / 2) / 2
+            slope[-1] = widen * sharp2 * blur / 4 - stretch * bend - chord * chord2 * ratio_slope / 4
             seen, crowding = links[a, b], _DENSE / pairs[a, b]
             mean = exposure[a, b] * math.exp(offset + theta[a * width + dim] + theta[b * width + dim] - chord * ratio)
             loss += mean - seen + crowding * (seen - mean) ** 2 / 2
