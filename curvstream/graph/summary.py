@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from curvstream.graph.names import hosts
+from curvstream.graph.tally import Tally
 from curvstream.settings import Settings
 
 KEY = ["step", "site", "a", "b"]
@@ -28,24 +30,36 @@ SCHEMA = pl.Schema(
 
 def summarise(flows: pl.DataFrame, settings: Settings) -> pl.DataFrame:
     """One row per step and pair of hosts."""
-    forward = pl.col("src") < pl.col("dst")
-    port = pl.col("dst_port") if "dst_port" in flows.columns else pl.lit(None)
-    rows = flows.filter(pl.col("src") != pl.col("dst")).select(
-        step=pl.col("time") // settings.step_seconds,
-        site=pl.lit(""),
-        a=pl.min_horizontal("src", "dst"),
-        b=pl.max_horizontal("src", "dst"),
-        flows_ab=forward,
-        flows_ba=~forward,
-        bytes=0,
-        votes=0,
-        first_ab=pl.when(forward).then("time"),
-        first_ba=pl.when(~forward).then("time"),
-        last="time",
-        port_low=port,
-        port_high=port,
+    tally = Tally(settings.step_seconds)
+    tally.add(flows)
+    return drain(tally, settings)
+
+
+def drain(tally: Tally, settings: Settings) -> pl.DataFrame:
+    """The summary of the flows in a tally, which is left empty."""
+    return renamed(tally.take(), settings) if len(tally) else SCHEMA.to_frame()
+
+
+def renamed(links: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+    """A summary from totals whose names are yet to be normalised, excluded or grouped."""
+    spelled = pl.concat([links["a"].unique(), links["b"].unique()]).unique()
+    named = hosts(spelled, settings)
+    if not named.equals(spelled):
+        links = links.with_columns(pl.col("a", "b").replace_strict(spelled, named, return_dtype=pl.String))
+    twins = {"a": "b", "flows_ab": "flows_ba", "first_ab": "first_ba"}
+    twins |= {other: name for name, other in twins.items()}
+    summary = (
+        links.lazy()
+        .filter(pl.col("a") != pl.col("b"))
+        .with_columns(turned=pl.col("a") > pl.col("b"))
+        .with_columns(
+            *(pl.when("turned").then(other).otherwise(name).alias(name) for name, other in twins.items()),
+            votes=pl.when("turned").then(-pl.col("votes")).otherwise("votes"),
+        )
+        .select(SCHEMA.names())
+        .collect(engine="in-memory")
     )
-    return merge([rows.cast(SCHEMA)])
+    return merge([summary]) if named.drop_nulls().is_duplicated().any() else summary
 
 
 def merge(summaries: Sequence[pl.DataFrame]) -> pl.DataFrame:
@@ -60,3 +74,23 @@ def merge(summaries: Sequence[pl.DataFrame]) -> pl.DataFrame:
         )
         .select(SCHEMA.names())
     )
+
+
+def by_step(summary: pl.DataFrame) -> dict[int, pl.DataFrame]:
+    """The summary of each step."""
+    return {step: rows for (step,), rows in summary.partition_by("step", as_dict=True).items()}
+
+
+def count_flows(summary: pl.DataFrame) -> int:
+    return int(summary["flows_ab"].sum() + summary["flows_ba"].sum())
+
+
+def thinned(summary: pl.DataFrame, links: int) -> pl.DataFrame:
+    """At most this many links of one step. Those whose quieter host has the fewest flows go, as spoofed ones do."""
+    if summary.height <= links:
+        return summary
+    flows = summary["flows_ab"] + summary["flows_ba"]
+    ends = pl.DataFrame({"host": pl.concat([summary["a"], summary["b"]]).hash(), "flows": pl.concat([flows, flows])})
+    busy = ends.select(pl.sum("flows").over("host")).to_series()
+    ranks = [pl.min_horizontal(busy[: summary.height], busy[summary.height :]), pl.struct("site", "a", "b").hash()]
+    return summary.top_k(links, by=ranks)

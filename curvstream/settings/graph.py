@@ -16,6 +16,11 @@ class GraphSettings(Group):
     exclude: Annotated[tuple[Network, ...], CommaSeparated] = Field(
         (), description="Leave out flows to or from this address or CIDR block. May be repeated."
     )
+    subnet: int = Field(32, ge=1, le=32, description="Count the IPv4 addresses that share this many bits as one host.")
+    subnet6: int = Field(128, ge=1, le=128, description="The same for IPv6, where 64 joins a host's private addresses.")
+    max_links: int = Field(
+        4_000_000, ge=100, description="The most links held for one step. Past it, those of the rarest hosts go."
+    )
 
     @property
     def step_seconds(self) -> int:

@@ -1,0 +1,157 @@
+"""Adds flows up by step and pair of hosts. Every flow passes through here, so it is a compiled hash table."""
+
+import secrets
+from typing import Any
+
+import numpy as np
+import polars as pl
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+from curvstream.compiled import Floats, Ints, compiled
+
+_NO_PORT = np.iinfo(np.int32).max
+# A link's totals fill one cache line. `a` is the name with the lower hash.
+_TOTALS = np.dtype(
+    {
+        "names": ["flows", "first", "last", "bytes", "votes", "port_low", "port_high"],
+        "formats": ["2i8", "2f8", "f8", "i8", "i8", "i4", "i4"],
+    }
+)
+_UNSEEN = np.array((0, np.inf, -np.inf, 0, 0, _NO_PORT, 0), _TOTALS)
+# Links are told apart by 64-bit hashes. A secret seed keeps a feed from making two collide.
+_SEED = secrets.randbits(63)
+_ROWS_AT_ONCE = 1 << 16
+_AHEAD = 16
+
+
+class Tally:
+    """Running totals per step and link, with names as the feed spells them."""
+
+    def __init__(self, step_seconds: int) -> None:
+        self._step_seconds = step_seconds
+        self._clear()
+
+    def __len__(self) -> int:
+        return self._size
+
+    def add(self, flows: pl.DataFrame) -> None:
+        """Count a batch of flows."""
+        for rows in flows.iter_slices(_ROWS_AT_ONCE):
+            self._add(rows)
+
+    def take(self) -> pl.DataFrame:
+        """The totals so far, which must be some. The tally starts again."""
+        totals, links = self._totals[: self._size], pl.concat(self._links)
+        self._clear()
+        columns = {name: totals[name].copy() for name in ("last", "bytes", "votes", "port_low", "port_high")}
+        for way, name in enumerate(("ab", "ba")):
+            columns |= {f"{field}_{name}": totals[field][:, way].copy() for field in ("flows", "first")}
+        return links.hstack(pl.DataFrame(columns)).with_columns(
+            pl.when(pl.col("flows_ab") > 0).then("first_ab"),
+            pl.when(pl.col("flows_ba") > 0).then("first_ba"),
+            pl.when(pl.col("port_low") != _NO_PORT).then(pl.col("port_low", "port_high")),
+        )
+
+    def _clear(self) -> None:
+        self._links: list[pl.DataFrame] = []
+        self._size = 0
+        self._keys, self._totals, self._slots = np.empty(0, np.int64), np.empty(0, _TOTALS), np.empty(0, np.int32)
+
+    def _add(self, flows: pl.DataFrame) -> None:
+        self._reserve(self._size + flows.height)
+        time = _array(flows, "time", np.float64)
+        steps = np.floor(time / self._step_seconds).astype(np.int64)
+        site = flows["site"].fill_null("") if "site" in flows else pl.Series([""])
+        src, dst, sites = (names.hash(_SEED).to_numpy().view(np.int64) for names in (flows["src"], flows["dst"], site))
+        keys = np.minimum(src, dst) * 0x5851F42D4C957F2D + np.maximum(src, dst) + steps * 0x2545F4914F6CDD1D + sites
+        back = src > dst
+        numbers, founders = _number(self._slots, self._keys, self._size, keys)
+        self._totals[self._size : self._size + len(founders)] = _UNSEEN
+        self._size += len(founders)
+        _count(self._totals, numbers, back.view(np.uint8), time, _array(flows, "bytes", np.int64), *_services(flows))
+        if len(founders):
+            source, target, turned = flows["src"][founders], flows["dst"][founders], pl.Series(back[founders])
+            # Adding nothing copies the names out of the batch's text, which they would otherwise keep alive.
+            a, b = target.zip_with(turned, source) + "", source.zip_with(turned, target) + ""
+            site = site[founders] + "" if "site" in flows else site.new_from_index(0, len(founders))
+            self._links.append(pl.DataFrame({"step": steps[founders], "site": site, "a": a, "b": b}))
+
+    def _reserve(self, links: int) -> None:
+        if links > len(self._keys):
+            room, keys, totals = 1 << links.bit_length(), self._keys[: self._size], self._totals[: self._size]
+            self._keys, self._slots = np.empty(room, np.int64), np.full(2 * room, -1, np.int32)
+            _number(self._slots, self._keys, 0, keys)
+            spare = np.empty((room + 1) * _TOTALS.itemsize, np.uint8)
+            self._totals = spare[-spare.ctypes.data % _TOTALS.itemsize :][: room * _TOTALS.itemsize].view(_TOTALS)
+            self._totals[: self._size] = totals
+
+
+def _array(flows: pl.DataFrame, name: str, kind: type) -> NDArray[Any]:
+    """A column, with 0 where it has no value."""
+    array: NDArray[Any] = np.zeros(flows.height, kind)
+    if name in flows:
+        array = (flows[name].fill_null(strategy="zero") if flows[name].has_nulls() else flows[name]).to_numpy()
+    array.flags.writeable = False  # or each mix of views and copies would be compiled anew
+    return array
+
+
+def _services(flows: pl.DataFrame) -> tuple[Ints, Ints]:
+    """Each flow's service port, and 1 if its source began the conversation, -1 if its destination did, or 0."""
+    src, dst = (_array(flows, name, np.int32) for name in ("src_port", "dst_port"))
+    src, dst = np.where(src > 0, src, _NO_PORT), np.where(dst > 0, dst, _NO_PORT)
+    # The server has the lower class of port: well known, then registered, then ephemeral, opaque or missing.
+    src_class, dst_class = (np.add(port >= 1024, port >= 32768, dtype=np.int8) for port in (src, dst))
+    ports, votes = np.minimum(src, dst), np.sign(src_class - dst_class)
+    if "src_opened" in flows:
+        known = (flows["src_opened"].cast(pl.Int8) * 2 - 1).fill_null(0).to_numpy().astype(np.int8)
+        return np.where(known, np.where(known > 0, dst, src), ports), np.where(known, known, votes)
+    return ports, votes
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start to read `array[index]` from memory. Waiting for each link in turn would take most of the time."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = builder.gep(context.make_array(array)(context, builder, arguments[0]).data, [arguments[1]])
+        operands = [builder.bitcast(address, cgutils.voidptr_t), *map(cgutils.int32_t, (0, 3, 1))]
+        kind = ir.FunctionType(ir.VoidType(), [operand.type for operand in operands])
+        builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), operands)
+
+    return types.void(array, index), emit
+
+
+@compiled
+def _number(slots: Ints, known: Ints, size: int, keys: Ints) -> tuple[Ints, Ints]:
+    """Each key's place in `known`, which new keys join, and the rows that brought a new one."""
+    numbers, founders = np.empty(len(keys), np.uint32), np.empty(len(keys), np.uint32)
+    start, mask, last = size, len(slots) - 1, len(keys) - 1
+    for row in range(len(keys)):
+        _prefetch(slots, keys[min(row + 2 * _AHEAD, last)] >> 24 & mask)
+        _prefetch(known, slots[keys[min(row + _AHEAD, last)] >> 24 & mask])
+        slot = keys[row] >> 24 & mask
+        while slots[slot] >= 0 and known[slots[slot]] != keys[row]:
+            slot = slot + 1 & mask
+        if slots[slot] < 0:
+            slots[slot], known[size], founders[size - start] = size, keys[row], row
+            size += 1
+        numbers[row] = slots[slot]
+    return numbers, founders[: size - start]
+
+
+@compiled
+def _count(totals: NDArray[Any], numbers: Ints, way: Ints, time: Floats, octets: Ints, port: Ints, vote: Ints) -> None:
+    """Add each flow to its link's totals. `way` is 0 from a to b, and 1 back."""
+    for row in range(len(numbers)):
+        _prefetch(totals, numbers[min(row + _AHEAD, len(numbers) - 1)])
+        link = totals[numbers[row]]
+        link["flows"][way[row]] += 1
+        link["first"][way[row]] = min(link["first"][way[row]], time[row])
+        link["last"] = max(link["last"], time[row])
+        link["bytes"] += octets[row]
+        link["votes"] += vote[row] * (1 - 2 * way[row])
+        link["port_low"] = min(link["port_low"], port[row])
+        link["port_high"] = max(link["port_high"], port[row] * (port[row] != _NO_PORT))

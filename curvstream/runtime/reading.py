@@ -1,0 +1,72 @@
+"""Logs to summaries: the part of a replay that threads, machines and saved files can do ahead of the engine."""
+
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+import polars as pl
+
+from curvstream.formats.flows import Batch
+from curvstream.graph.summary import count_flows, drain
+from curvstream.graph.tally import Tally
+from curvstream.runtime.saved import is_saved, read_saved
+from curvstream.settings import Settings
+from curvstream.sources.files import read_flows
+
+_FEW_LINKS, _MANY_LINKS = 50_000, 900_000
+_Item = TypeVar("_Item")
+
+
+@dataclass
+class Intake:
+    """How much has been read."""
+
+    flows: int = 0
+    bytes: int = 0
+    others: Batch = field(default_factory=Batch)  # counts the records that were not flows
+
+
+def summarise_files(files: Iterable[Path], settings: Settings, intake: Intake) -> Iterator[pl.DataFrame]:
+    """Summaries of logs and of saved summaries, each of a bounded size."""
+
+    def on_bytes(count: int) -> None:
+        intake.bytes += count
+
+    saved = {file: is_saved(file) for file in files}
+    for file in filter(saved.get, saved):
+        for summary in read_saved(file, settings):
+            intake.flows += count_flows(summary)
+            yield summary
+        on_bytes(file.stat().st_size)
+    batches = (batch for file in saved if not saved[file] for batch in read_flows(file, settings, on_bytes))
+    yield from summarise_batches(_ahead(batches), settings, intake)
+
+
+def summarise_batches(batches: Iterable[Batch], settings: Settings, intake: Intake) -> Iterator[pl.DataFrame]:
+    """A summary whenever the log has moved to another step, so that scoring can begin, or the tally is large."""
+    tally, current = Tally(settings.step_seconds), None
+    for batch in batches:
+        intake.others.count(batch)
+        for flows in batch.flows.iter_slices(_MANY_LINKS // 8):
+            intake.flows += flows.height
+            tally.add(flows)
+            step = (flows["time"][-1] - settings.grace) // settings.step_seconds
+            current = step if current is None else current
+            if len(tally) > (_FEW_LINKS if step > current else _MANY_LINKS):
+                current = max(step, current)
+                yield drain(tally, settings)
+    yield drain(tally, settings)
+
+
+def _ahead(items: Iterator[_Item]) -> Iterator[_Item]:
+    """Make each item on another thread while the one before is in use."""
+    pool = ThreadPoolExecutor(1)
+    try:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item
+    finally:
+        pool.shutdown(wait=False)
