@@ -1,5 +1,6 @@
 """Every text format, as a declaration: what its fields are called, and how to recognise it."""
 
+import functools
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
@@ -27,9 +28,10 @@ class Format:
     day_first: bool | None = None
 
 
+@functools.lru_cache(maxsize=4096)
 def plain(name: str) -> str:
     """A name without what varies between files: case, spacing, punctuation and a unit in brackets."""
-    return re.sub(r"\(.*\)|\[.*\]|[\W_]", "", name.lower())
+    return re.sub(r"\(.*\)|\[.*\]|[\W_]", "", name[:200].lower())
 
 
 def _either_end(ends: str, things: str) -> str:

@@ -1,17 +1,18 @@
-"""One feed's text, block after block, as batches of flows."""
+"""One feed's text or messages, block after block, as batches of flows."""
 
 import codecs
+import contextlib
 import itertools
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import polars as pl
 
 from curvstream.errors import InputError
-from curvstream.formats import delimited
-from curvstream.formats.fields import FAULT, IGNORE, to_batch, to_flows
+from curvstream.formats import delimited, records
+from curvstream.formats.fields import FAULT, IGNORE, NOT_JSON, SKIP, to_batch, to_flows
 from curvstream.formats.flows import Batch, join
 from curvstream.formats.layout import Layout
 from curvstream.formats.streams import HEAD
@@ -35,7 +36,7 @@ class Decoder:
         self.clock = Clock(settings, state.get("day_first"))
         self.line: int = state.get("line", 0)
         self.unit = "line"
-        self.arrival: float | None = None
+        self.arrival: float | None = None  # the present, if not set
 
     @property
     def state(self) -> dict[str, Any]:
@@ -48,62 +49,94 @@ class Decoder:
             return self.decode(block)
         except InputError as error:
             lines, batch = delimited.lines_of(block), Batch()
-            if len(records := (~lines.str.contains(delimited.NO_RECORD)).arg_true()):
-                batch.reject(self._where(self.line + records[0] + 1), "not recognised", count=len(records))
-                batch.examples = [type(batch.examples[0])(batch.examples[0].where, str(error), "")]
+            if self.layout is None and len(lines) > _SAMPLE_LINES:
+                with contextlib.suppress(InputError):  # the feed may only have begun with junk
+                    self._recognise(delimited.to_block(lines.tail(_SAMPLE_LINES)))
+                    return self.decode(block)
+            if len(unread := (~lines.str.contains(delimited.NO_RECORD)).arg_true()):
+                batch.reject(f"{self.name} line {self.line + unread[0] + 1}", "not recognised", count=len(unread))
+                batch.examples = [replace(batch.examples[0], reason=str(error))]
             self.line += len(lines)
             return batch
 
     def messages(self, messages: Sequence[bytes]) -> Batch:
-        """Messages of a live feed, each holding whole records."""
-        return self.lines(b"\n".join(message.rstrip(b"\r\n") for message in messages) + b"\n")
+        """Messages of a live feed. Each holds lines, a JSON document, or one of goflow2's protobuf messages."""
+        from curvstream.formats import protobuf
+
+        if self.layout is None and any(map(protobuf.is_protobuf, messages[:_SAMPLE_LINES] + messages[-1:])):  # type: ignore[operator]
+            self.line += len(messages)
+            return protobuf.read_messages(messages, self.settings.site, self.line - len(messages))
+        block = b"\n".join(messages)
+        if block.count(b"\n") >= len(messages) or block.startswith((b"[", b'{"records"')):
+            block = b"\n".join(map(_as_lines, messages))
+        return self.lines(block + b"\n") if messages else Batch()
 
     def decode(self, block: bytes) -> Batch:
         """Whole lines. If they cannot be recognised, this raises `InputError` and reads none of them."""
         block = block.removeprefix(codecs.BOM_UTF8)
-        line, layout = self.line, self.layout
+        line = self.line
+        if self.layout is None and not block.strip():
+            self.line += block.count(b"\n")
+            return Batch()
+        known = self.layout
+        above = 0 if known else self._recognise(block)
+        assert self.layout
+        self.line += above
+        block = b"".join(block.split(b"\n", above)[above:]) if above else block
         try:
-            if self.layout is None:
-                block = self._recognise(block)
-            batch = self._rows(block) if block else Batch()
+            batch = Batch() if not block else self._embedded(block) if self.layout.embedded else self._rows(block)
         except UnsettledDates:
-            self.line, self.layout = line, layout
+            self.line = line
             raise
-        batch.format = self.layout.name if self.layout else ""
+        batch.format = self.layout.name
         return batch
 
-    def _recognise(self, block: bytes) -> bytes:
-        lines = block[:HEAD].decode(errors="replace").split("\n")[:_SAMPLE_LINES]
-        if not block.strip():
-            self.line += block.count(b"\n")
-            return b""
-        self.layout, above = delimited.recognise(lines, self.settings)
+    def _recognise(self, block: bytes) -> int:
+        """Gives the number of lines above the data."""
+        end = block.find(b"\n", HEAD)
+        lines = block[: end if end > 0 else None].decode(errors="replace").split("\n")[:_SAMPLE_LINES]
+        filled = [line.lstrip() for line in lines if line.strip()]
+        if any(line.startswith('{"') for line in filled) or 2 * sum(line[0] == "{" for line in filled) > len(filled):
+            try:
+                self.layout, above = records.recognise(lines, self.settings), 0
+            except InputError as error:
+                try:
+                    self.layout, above = delimited.recognise([line[:HEAD] for line in lines], self.settings)
+                except InputError:
+                    raise error from None
+        else:
+            self.layout, above = delimited.recognise([line[:HEAD] for line in lines], self.settings)
         if self.clock.day_first is None:
             self.clock.day_first = self.layout.form.day_first
-        self.line += above
-        return block.split(b"\n", above)[-1] if block.count(b"\n", 0, HEAD) >= above else b""
+        return above
+
+    def _flows(self, block: bytes, layout: Layout) -> pl.DataFrame:
+        fields = (delimited if layout.separator else records).read_fields(block, layout)
+        return to_flows(fields, layout, self.clock, self.arrival or time.time())
 
     def _rows(self, block: bytes, headers: bool = True) -> Batch:
-        assert self.layout
         layout = self.layout
-        fields = delimited.read_fields(block, layout)
-        rows = to_flows(fields, layout, self.clock, self.arrival or time.time())
-        if FAULT not in rows.columns and b"#" not in block:
+        assert layout
+        rows = self._flows(block, layout)
+        cut_short = delimited.ends_early(block, layout)
+        if FAULT not in rows.columns and not cut_short and not (layout.separator and b"#" in block):
             self.line += rows.height
             return Batch(rows)
-        lines = delimited.lines_of(block)
-        faults = rows[FAULT] if FAULT in rows.columns else pl.repeat(None, rows.height, dtype=pl.String, eager=True)
-        ignored = lines.str.contains(
-            delimited.NO_RECORD + (f"|^(?:{layout.form.footer})\\s*$" if layout.form.footer else "")
-        )
-        wordy = lines.filter(faults.is_not_null() & ~lines.str.contains(r"(?:^|[\s,;|])\d")).unique(maintain_order=True)
-        found = {line: new for line in wordy.head(100) if (new := delimited.read_header(line, self.settings))}
-        if headers and any((new.places, new.separator) != (layout.places, layout.separator) for new in found.values()):
-            return self._sections(lines, found)
-        faults = faults.set(ignored | lines.is_in(list(found)), IGNORE)
-        numbers = pl.int_range(self.line + 1, self.line + 1 + len(lines), eager=True)
-        self.line += len(lines)
-        return to_batch(rows.with_columns(faults.alias(FAULT)), f"{self.name} {self.unit}", numbers, lines)
+        lines, faults = delimited.lines_of(block), _faults(rows)
+        if cut_short:
+            faults = faults.scatter(len(faults) - 1, "the last line is cut short")
+        footer = f"|^(?:{layout.form.footer})\\s*$" if layout.form.footer else ""
+        ignored = lines.str.contains(delimited.NO_RECORD + footer)
+        if layout.separator:
+            wordy = lines.filter(faults.is_not_null())
+            wordy = (
+                wordy.filter(~wordy.str.contains(r"(?:^|[\s,;|])\d")).unique(maintain_order=True).head(_SAMPLE_LINES)
+            )
+            found = {line: new for line in wordy if (new := delimited.read_header(line[:HEAD], self.settings))}
+            if headers and any(replace(new, numeric=[]) != replace(layout, numeric=[]) for new in found.values()):
+                return self._sections(lines, found)
+            ignored |= lines.is_in(list(found))
+        return self._counted(rows, faults.set(ignored, IGNORE), pl.int_range(len(lines), eager=True), lines, len(lines))
 
     def _sections(self, lines: pl.Series, headers: Mapping[str, Layout]) -> Batch:
         """Lines among which the header changes, as when logs are run together."""
@@ -114,5 +147,38 @@ class Decoder:
             batches.append(self._rows(delimited.to_block(lines[start:end]), headers=False))
         return join(batches)
 
-    def _where(self, number: int) -> str:
-        return f"{self.name} {self.unit} {number}"
+    def _embedded(self, block: bytes) -> Batch:
+        """JSON records that carry delimited rows as strings."""
+        assert self.layout
+        lines = delimited.lines_of(block)
+        index, texts = records.embedded_rows(lines, self.layout.embedded)
+        rows = self._flows(delimited.to_block(texts.fill_null("")), self.layout)
+        faults = _faults(rows).set(texts.is_null(), SKIP)
+        whole = lines.str.strip_chars_end().str.ends_with("}")
+        if not whole.all():
+            faults = faults.set(~whole.gather(index), NOT_JSON)
+            faults = faults.set(lines.str.contains(delimited.NO_RECORD).gather(index), IGNORE)
+        return self._counted(rows, faults, index, texts.fill_null(lines.gather(index)), len(lines))
+
+    def _counted(self, rows: pl.DataFrame, faults: pl.Series, index: pl.Series, texts: pl.Series, lines: int) -> Batch:
+        numbers = index.cast(pl.Int64) + self.line + 1
+        self.line += lines
+        return to_batch(rows.with_columns(faults.alias(FAULT)), f"{self.name} {self.unit}", numbers, texts)
+
+
+def _faults(rows: pl.DataFrame) -> pl.Series:
+    return rows[FAULT] if FAULT in rows.columns else pl.repeat(None, rows.height, dtype=pl.String, eager=True)
+
+
+def _as_lines(message: bytes) -> bytes:
+    message = message.rstrip(b"\r\n")
+    if (b"\n" in message or not message.startswith(b"{") or message.startswith(b'{"records"')) and (
+        level := records.document_level(message[:HEAD])
+    ) is not None:
+        from curvstream.formats.documents import to_lines
+
+        try:
+            return b"".join(to_lines([message], level)).rstrip()
+        except InputError:
+            return message.replace(b"\n", b" ")
+    return message

@@ -10,13 +10,13 @@ import polars as pl
 
 from curvstream.errors import InputError
 from curvstream.formats.catalog import GENERIC, candidates, plain
-from curvstream.formats.layout import Layout, Place, find_layout, in_order, label, lacking, require
+from curvstream.formats.layout import OVERFLOW, Layout, Place, find_layout, in_order, label, lacking, require
 from curvstream.settings.reading import ReadingSettings
 
 SEPARATORS = "\t;,| "
 NO_VALUE = ["-", "?"]
 NO_RECORD = r"""^\s*[#%]|^[\s,;|"\x1a\x{feff}]*$"""  # a comment or an empty row
-OVERFLOW = "overflow"  # the column that holds a field past a row's last
+NUMERIC_ROLES = ("time", "src_port", "dst_port", "bytes", "bytes_back")
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 TIME = re.compile(r"['\[]?([A-Za-z]{3,9}[,. -]+){0,2}-?\d[\d\W_]*(\w{1,9}[\d\W]*){0,4}")
 
@@ -117,10 +117,9 @@ def _headless(names: list[str], key: str, lines: list[str], settings: ReadingSet
         flag = "--format" if key else "--columns"
         raise InputError(f"rows such as {sample[:200]!r} do not hold {','.join(names)}; check {flag}")
     layout.width = len(names) if key else 0
-    # A row with a bad time is not a title: it has numbers, and as many fields as the next.
+    # A row with a bad time is not a title: it has numbers.
     first = found[0]
-    width = len(split_line(lines[first], layout.separator))
-    while first and len(row := split_line(lines[first - 1], layout.separator)) == width and _has_numbers(row):
+    while first and len(row := split_line(lines[first - 1], layout.separator)) > 1 and _has_numbers(row):
         first -= 1
     return _sampled(layout, lines[first:]), first
 
@@ -133,7 +132,7 @@ def _sampled(layout: Layout, lines: list[str]) -> Layout:
     """Note the columns that look like numbers, which Polars can then parse as it splits."""
     layout.places = {role: places[:1] for role, places in layout.places.items()}
     rows = [split_line(line, layout.separator) for line in lines if not line.startswith("#")]
-    for role in ("time", "src_port", "dst_port", "bytes", "bytes_back"):
+    for role in NUMERIC_ROLES:
         for place in layout.places.get(role, []):
             values = {field for row in rows for field in row[int(place[0]) :][:1]} - {"", *NO_VALUE}
             if values and all(_NUMBER.fullmatch(value) if role == "time" else value.isdigit() for value in values):
@@ -147,11 +146,8 @@ def read_fields(block: bytes, layout: Layout) -> pl.DataFrame:
     # To look for surplus fields is to split the whole row, which programs' own wide logs do not need.
     if layout.width and (layout.form is GENERIC or str(layout.width - 1) in types):
         types[str(layout.width)] = pl.String
-    times = [label(place) for place in layout.places.get("time", [])]
-    numbers = {name: pl.Float64 if name in times else pl.Int64 for name in layout.numeric}
-    return split_block(block, layout.separator, types, numbers).rename(
-        {str(layout.width): OVERFLOW} if layout.width else {}, strict=False
-    )
+    fields = split_block(block, layout.separator, types, layout.number_types)
+    return fields.rename({str(layout.width): OVERFLOW}, strict=False) if layout.width else fields
 
 
 def split_block(
@@ -223,3 +219,11 @@ def _requoted(lines: pl.Series, separator: str) -> pl.Series:
         mended[number] = separator.join(f'"{field}"' if field else "" for field in fields)
     order = sorted(mended)
     return lines.scatter(order, [mended[number] for number in order]) if order else lines
+
+
+def ends_early(block: bytes, layout: Layout) -> bool:
+    """Whether the last line was half written: it has no end, and fewer fields than a row."""
+    if not layout.width or block.endswith(b"\n"):
+        return False
+    last = block[block.rfind(b"\n") + 1 :].decode(errors="replace")
+    return len(split_line(last, layout.separator)) < layout.width

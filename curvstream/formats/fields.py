@@ -2,15 +2,16 @@
 
 import polars as pl
 
-from curvstream.formats.delimited import NO_VALUE, OVERFLOW
+from curvstream.formats.delimited import NO_VALUE
 from curvstream.formats.flows import MAX_EXAMPLES, OPAQUE_PORT, Batch, Reject
-from curvstream.formats.layout import Layout, label
+from curvstream.formats.layout import BROKEN, OVERFLOW, Layout, label
 from curvstream.formats.times import Clock, to_numbers
 
 MAX_HOST = 255
 FAULT = "fault"  # a column that says why a row is not a flow; null where it is one
 SKIP = "skip"  # the fault of a record of another kind
 IGNORE = "ignore"  # the fault of a line that is no record
+NOT_JSON = "not a JSON object, or nested too deep"
 BAD_TIME = "the time cannot be read (see --time-format)"
 
 
@@ -46,9 +47,11 @@ def to_flows(fields: pl.DataFrame, layout: Layout, clock: Clock, arrival: float)
     if "site" in has:
         flows["site"] = column("site").cast(pl.String)
     frame = pl.DataFrame(flows)
+    if site := clock.settings.site:
+        frame = frame.with_columns(site=pl.col("site").fill_null(site) if "site" in has else pl.lit(site))
 
     no_time, no_host = flows["time"].is_null(), flows["src"].is_null() | flows["dst"].is_null()
-    faults = []
+    faults = [(fields[BROKEN], NOT_JSON)] if BROKEN in fields.columns else []
     if "kind" in has:
         kind = column("kind").cast(pl.String)
         other = kind == form.kinds[0][1:] if form.kinds[0].startswith("!") else ~kind.is_in(form.kinds)

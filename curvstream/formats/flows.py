@@ -46,7 +46,10 @@ class Batch:
     format: str = ""
 
     def reject(self, where: str, reason: str, text: str = "", count: int = 1) -> None:
-        self.count(Batch(rejected=count, examples=[Reject(where, reason, text[:200])], reasons={reason: count}))
+        self.rejected += count
+        self.reasons[reason] = self.reasons.get(reason, 0) + count
+        if len(self.examples) < MAX_EXAMPLES:
+            self.examples.append(Reject(where, reason, text[:200]))
 
     def count(self, other: "Batch") -> None:
         """Add everything of another batch except its flows."""

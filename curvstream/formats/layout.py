@@ -3,10 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+import polars as pl
+
 from curvstream.errors import InputError
 from curvstream.formats.catalog import FORMATS, GENERIC, Format, candidates, is_marked, plain
 from curvstream.settings.reading import ReadingSettings
 
+# Beside a column for each place, a reader may give these two.
+OVERFLOW = "\toverflow"  # the field after a row's last
+BROKEN = "\tbroken"  # whether the line is something other than a JSON object
 Place = list[str]  # a column's number, or the keys that lead to a JSON value
 
 
@@ -19,11 +24,16 @@ class Layout:
     separator: str = ""  # empty for JSON
     width: int = 0  # of a row, where more fields than that are a fault
     numeric: list[str] = field(default_factory=list)  # places, as `label` spells them, that have held numbers
-    embedded: bool = False  # the rows are strings inside JSON records
+    embedded: str = ""  # the pattern that finds the rows, where they are strings inside JSON records
 
     @property
     def form(self) -> Format:
         return FORMATS[self.key]
+
+    @property
+    def number_types(self) -> dict[str, type[pl.DataType]]:
+        times = [label(place) for place in self.places.get("time", [])]
+        return {name: pl.Float64 if name in times else pl.Int64 for name in self.numeric}
 
     @property
     def name(self) -> str:

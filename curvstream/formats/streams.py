@@ -1,13 +1,14 @@
 """A file, compressed or not, as blocks of bytes."""
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
 import os
 import sys
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -26,32 +27,35 @@ class Stream:
 
     def __init__(self, source: Any, position: Callable[[], int], may_wait: bool) -> None:
         self._source, self._may_wait, self.position = source, may_wait, position
-        self.head = self._unread = self._guarded(source.read, HEAD)
+        self.head = self._guarded(source.read, HEAD).removeprefix(codecs.BOM_UTF8)
+        self._unread = io.BytesIO(self.head)
+        if self.head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            raise InputError("it is UTF-16 text; save it as UTF-8")
 
     def read(self, size: int) -> bytes:
-        data, self._unread = self._unread[:size], self._unread[size:]
+        data = self._unread.read(size)
         return data + self._guarded(self._source.read, size - len(data))
 
-    def chunks(self) -> Iterator[bytes]:
+    def chunks(self) -> Generator[bytes]:
         """Blocks cut anywhere."""
         return self._ahead(lambda: self.read(BLOCK))
 
-    def lines(self) -> Iterator[bytes]:
+    def lines(self) -> Generator[bytes]:
         """Blocks of whole lines."""
         return self._ahead(self._whole_lines)
 
     def _whole_lines(self) -> bytes:
         block = self.read(BLOCK)
-        end = self._unread.find(b"\n") + 1
-        block += self.read(end) if end else self.read(len(self._unread)) + self._line()
+        if not (end := self._unread.readline()).endswith(b"\n"):
+            end += self._guarded(self._source.readline, MAX_RECORD + 1)
+        block += end
+        if b"\n" not in self.head:  # lines may end in a carriage return alone
+            block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         if overlong(block):
             raise InputError(f"a line is longer than the limit of {MAX_RECORD >> 20} MiB; is this a flow log?")
         return block
 
-    def _line(self) -> bytes:
-        return self._guarded(self._source.readline, MAX_RECORD + 1)
-
-    def _ahead(self, read: Callable[[], bytes]) -> Iterator[bytes]:
+    def _ahead(self, read: Callable[[], bytes]) -> Generator[bytes]:
         """Read and decompress the next block while the caller parses this one."""
         if self._may_wait:  # a thread that waits on a pipe would keep the program from ending
             yield from iter(read, b"")
@@ -83,35 +87,35 @@ def name_of(path: Path) -> str:
     return "standard input" if str(path) == "-" else str(path)
 
 
+def decompressed(raw: io.BufferedReader) -> Any:
+    """A binary file's content, if it is gzip, bz2, xz or zstd. Otherwise the file itself."""
+    magic = raw.peek(4)
+    if magic.startswith(b"\x28\xb5\x2f\xfd") or magic[1:4] == b"\x2a\x4d\x18":
+        import pyarrow  # unlike the zstandard package, it reports a frame that is cut short
+
+        return io.BufferedReader(pyarrow.CompressedInputStream(raw, "zstd"))
+    openers: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"\xfd7zX": lzma.open, b"BZh": bz2.open}
+    return next((opener(raw) for start, opener in openers.items() if magic.startswith(start)), raw)
+
+
 @contextmanager
 def open_stream(path: Path) -> Iterator[Stream]:
-    """Open a file or `-`. Compression is recognised from content, and every `InputError` within names the file."""
+    """Open a file or `-`. Every `InputError` raised within names it."""
+    name, regular = name_of(path), str(path) != "-" and path.is_file()
     with ExitStack() as stack:
         try:
             raw: Any = sys.stdin.buffer if str(path) == "-" else stack.enter_context(path.open("rb"))
         except OSError as error:
             raise InputError(f"cannot read {path}: {error.strerror}") from error
-        regular = str(path) != "-" and path.is_file()
-        position: Callable[[], int] = (lambda: os.lseek(raw.fileno(), 0, os.SEEK_CUR)) if regular else int
-        magic, source = raw.peek(10), raw
-        if magic.startswith(b"\x1f\x8b"):
-            source = stack.enter_context(gzip.open(raw))
-        elif magic.startswith(b"\xfd7zXZ"):
-            source = stack.enter_context(lzma.open(raw))
-        elif magic.startswith(b"\x28\xb5\x2f\xfd") or magic[1:4] == b"\x2a\x4d\x18":
-            import pyarrow  # unlike the zstandard package, it reports a frame that is cut short
-
-            source = stack.enter_context(io.BufferedReader(pyarrow.CompressedInputStream(raw, "zstd")))
-        elif magic.startswith(b"BZh") and regular and path.stat().st_size >= _PARALLEL_FROM:
-            import indexed_bzip2
-
-            parallel = source = stack.enter_context(indexed_bzip2.open(str(path), parallelization=0))
-            position = lambda: parallel.tell_compressed() // 8  # noqa: E731
-        elif magic.startswith(b"BZh"):
-            source = stack.enter_context(bz2.open(raw))
         try:
-            yield Stream(source, position, may_wait=not regular)
+            if regular and raw.peek(3).startswith(b"BZh") and path.stat().st_size >= _PARALLEL_FROM:
+                import indexed_bzip2
+
+                source = stack.enter_context(indexed_bzip2.open(str(path), parallelization=0))
+                yield Stream(source, lambda: source.tell_compressed() // 8, may_wait=False)
+            elif regular:
+                yield Stream(decompressed(raw), lambda: os.lseek(raw.fileno(), 0, os.SEEK_CUR), may_wait=False)
+            else:
+                yield Stream(decompressed(raw), lambda: 0, may_wait=True)
         except InputError as error:
-            raise InputError(
-                str(error) if str(error).startswith(name_of(path)) else f"{name_of(path)}: {error}"
-            ) from error
+            raise InputError(str(error) if str(error).startswith(name) else f"{name}: {error}") from error

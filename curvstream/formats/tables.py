@@ -1,6 +1,5 @@
 """Small side files (edge lists, matrices, labels), read as forgivingly as flow logs."""
 
-import codecs
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -20,7 +19,7 @@ MAX_BYTES = 1 << 30
 
 @dataclass(frozen=True)
 class Table:
-    """Trimmed text cells, null where empty, without titles, comments and empty rows. A header is still the first row."""
+    """Trimmed cells, null where empty, without titles, comments and empty rows. A header is still the first row."""
 
     name: str
     cells: pl.DataFrame  # the columns are named "0", "1" and so on
@@ -72,7 +71,7 @@ def read_table(path: Path) -> Table:
             text += block
             if len(text) > MAX_BYTES:
                 raise InputError(f"it is larger than the limit of {MAX_BYTES >> 30} GiB for a table")
-        lines = delimited.lines_of(bytes(text).removeprefix(codecs.BOM_UTF8))
+        lines = delimited.lines_of(bytes(text))
         kept = (~lines.str.contains(delimited.NO_RECORD + '|^"?sep=."?$')).arg_true()
         if kept.is_empty():
             raise InputError("it has no rows")

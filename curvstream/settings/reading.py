@@ -18,7 +18,7 @@ class ReadingSettings(Group):
     format: str | None = Field(None, description="The input's format. Recognised from its content if not given.")
     columns: Annotated[tuple[str, ...], CommaSeparated] = Field(
         (),
-        description="What the columns hold: in order, such as src,dst,-,time, or by name, such as src=client,time=seen.",
+        description="What the columns hold: in order, as src,dst,-,time, or by name, as src=client,time=seen.",
     )
     time_format: str | None = Field(
         None,

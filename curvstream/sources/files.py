@@ -1,19 +1,31 @@
 """Logs on disk or standard input, as batches of flows."""
 
+import contextlib
 import glob
+import itertools
 import re
+import shutil
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from curvstream.errors import InputError
 from curvstream.formats.decoder import Decoder
 from curvstream.formats.flows import Batch
+from curvstream.formats.parquet import read_parquet
+from curvstream.formats.records import document_level
 from curvstream.formats.streams import Stream, name_of, open_stream
-from curvstream.formats.times import UnsettledDates
+from curvstream.formats.times import Clock, UnsettledDates
 from curvstream.settings.reading import ReadingSettings
 
+_OTHER_KINDS = {
+    b"PK\x03\x04": "it is a zip archive or a spreadsheet; unpack it, or save it as CSV",
+    b"\x0c\xa5": "it is one of nfdump's own files; use nfdump -r FILE -o csv | curvstream replay -",
+}
+_BINARY = re.compile(rb"[\0-\x08]")
 _FEW = 10  # rejected rows
+_HOPELESS = 100_000  # rejected rows, with no flow among them
 _NOT_A_LOG = re.compile(r"(?i)[._].*|(readme|licen[cs]e|md5sums|sha\d+sums)\b.*|.*\.(md|html|pdf|md5|sha\d+|crc|toml)")
 
 
@@ -44,18 +56,27 @@ def _logs_in(folder: Path) -> list[Path]:
 
 
 def read_flows(
-    path: Path, settings: ReadingSettings, on_bytes: Callable[[int], object] | None = None
+    path: Path, settings: ReadingSettings, on_bytes: Callable[[int], object] | None = None, others: Sequence[Path] = ()
 ) -> Iterator[Batch]:
     """One file's flows, in bounded memory. `on_bytes` is told how many more bytes of the file have been read.
 
     A file that is damaged, or has too many bad rows, raises `InputError`, at the latest after its last batch.
-    One that is empty, or holds only other kinds of record, gives no flows.
+    One that is empty, or holds only other kinds of record, gives no flows. NetFlow templates that a capture lacks
+    are looked for in the `others`.
     """
     tally, flows, done = Batch(), 0, 0
     with open_stream(path) as stream:
-        for batch in _text(stream, path, settings):
+        clock = Clock(settings)
+        for batch in _batches(stream, path, clock, others):
             tally.count(batch)
             flows += batch.flows.height
+            if clock.contradiction:
+                raise InputError(
+                    f"the date in {clock.contradiction!r} has its day and month the other way round from the rest; "
+                    "add --time-format day-first or --time-format month-first"
+                )
+            if not flows and tally.rejected > _HOPELESS:
+                break
             if on_bytes and (position := stream.position()) > done:
                 on_bytes(position - done)
                 done = position
@@ -63,28 +84,57 @@ def read_flows(
         _check(tally, flows, settings)
 
 
-def _text(stream: Stream, path: Path, settings: ReadingSettings) -> Iterator[Batch]:
+def _batches(stream: Stream, path: Path, clock: Clock, others: Sequence[Path]) -> Iterator[Batch]:
+    head, settings = stream.head, clock.settings
+    arrival = path.stat().st_mtime if path.is_file() else time.time()
+    if refusal := next((reason for magic, reason in _OTHER_KINDS.items() if head.startswith(magic)), None):
+        raise InputError(refusal)
+    if head.startswith(b"PAR1") or settings.format == "parquet":
+        with path.open("rb") if path.is_file() else tempfile.TemporaryFile() as file:
+            if not path.is_file():  # its index is at its end
+                shutil.copyfileobj(stream, file)
+            file.seek(0)
+            yield from read_parquet(file, name_of(path), clock, arrival)
+        return
+    if _BINARY.search(head[:32]):  # these readers are compiled, so text does not pay for loading them
+        from curvstream.formats import protobuf
+        from curvstream.formats.netflow import captures
+
+        if captures.is_capture(head):
+            yield from captures.read_capture(stream, path, settings, arrival, others)
+            return
+        if protobuf.is_protobuf(head):
+            yield from protobuf.read_stream(stream.chunks(), settings.site)
+            return
+    if settings.format == "netflow" and head:
+        raise InputError("it is not a capture of NetFlow, IPFIX or sFlow exports; check --format")
     decoder = Decoder(settings, name_of(path))
-    decoder.arrival = path.stat().st_mtime if path.is_file() else None
-    blocks = stream.lines()
-    for block in blocks:
-        try:
-            yield decoder.decode(block)
-        except UnsettledDates as unsettled:
-            yield from _once_settled(decoder, block, blocks, unsettled)
+    decoder.clock, decoder.arrival = clock, arrival
+    if (level := document_level(head)) is None:
+        blocks = stream.lines()
+    else:
+        from curvstream.formats.documents import to_lines
+
+        blocks, decoder.unit = to_lines(stream.chunks(), level), "record"
+    with contextlib.closing(blocks):
+        for block in blocks:
+            before = decoder.state
+            try:
+                yield decoder.decode(block)
+            except UnsettledDates as unsettled:
+                scout = Decoder(settings, state=decoder.state)
+                decoder.layout = decoder.layout if before["layout"] else None
+                yield from _once_settled(decoder, scout, itertools.chain([block], blocks), unsettled)
 
 
-def _once_settled(decoder: Decoder, first: bytes, blocks: Iterator[bytes], unsettled: InputError) -> Iterator[Batch]:
-    """Set blocks aside on disk until one says whether days or months come first, and then read them."""
-    scout = Decoder(decoder.settings, state=decoder.state)
-    scout.clock.day_first = True
-    scout.decode(first)  # for its header
-    scout.clock.day_first = None
+def _once_settled(decoder: Decoder, scout: Decoder, blocks: Iterator[bytes], unsettled: InputError) -> Iterator[Batch]:
+    """Set blocks aside on disk until the scout finds whether days or months come first, and then read them."""
     with tempfile.TemporaryFile() as spool:
-        sizes = [spool.write(first)]
+        sizes = []
         for block in blocks:
             sizes.append(spool.write(block))
-            scout.lines(block)
+            with contextlib.suppress(UnsettledDates):
+                scout.decode(block)
             if scout.clock.day_first is not None:
                 break
         else:
@@ -95,15 +145,13 @@ def _once_settled(decoder: Decoder, first: bytes, blocks: Iterator[bytes], unset
 
 
 def _check(tally: Batch, flows: int, settings: ReadingSettings) -> None:
-    if not tally.rejected:
-        return
-    rows = flows + tally.rejected
-    if not flows and not tally.skipped:
+    rows, allowed = flows + tally.skipped + tally.rejected, settings.max_rejected
+    if allowed and tally.rejected <= _FEW:
+        allowed = max(allowed, 0.5)
+    if tally.rejected and not flows:
         raise InputError(f"no usable rows; {tally.examples[0]}")
-    allowed = (
-        settings.max_rejected if tally.rejected > _FEW or not settings.max_rejected else max(settings.max_rejected, 0.5)
-    )
-    if tally.rejected > allowed * (rows + tally.skipped):
+    if tally.rejected > allowed * rows:
         raise InputError(
-            f"{tally.rejected:,} of {rows:,} rows cannot be read (--max-rejected sets the share allowed); {tally.examples[0]}"
+            f"{tally.rejected:,} of {rows:,} rows cannot be read, which is more than --max-rejected allows; "
+            f"{tally.examples[0]}"
         )
