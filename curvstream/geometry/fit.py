@@ -10,7 +10,7 @@ from curvstream.geometry.likelihood import evaluate, solve
 
 FEWEST_LANDMARKS = 6
 _LARGEST_DIMENSION = 8
-_PENALTY = 3.0
+_PENALTY = 2.3  # Deviance that each coordinate of a new dimension must explain. Noise alone explains about 1.5.
 
 
 @dataclass(frozen=True)
@@ -27,10 +27,10 @@ class Fit:
     positions: Floats
     effects: Floats
     offset: float
+    blur: float
     distances: Floats
     deviance: float
     dispersion: float
-    blur: float
 
     @property
     def dimension(self) -> int:
@@ -43,24 +43,32 @@ class Prior:
 
     position: float = 10.0
     effect: float = 0.2
-    offset: float = 2.0
-    kappa: float = 4.0
-    blur: float = 1.5
+    offset: float = 1.0
+    kappa: float = 2.5
+    blur: float = 1.0
 
 
 def fit_cold(counts: Counts, distances: Floats, prior: Prior | None = None, dimension: int | None = None) -> Fit:
     """Fit from the Newton distances of at least FEWEST_LANDMARKS landmarks, and choose the dimension if not given."""
     prior, count = prior or Prior(), len(distances)
-    largest = max(2, min(_LARGEST_DIMENSION, count // 4))
-    best = None
-    for dim in [dimension] if dimension else range(2, largest + 1):
-        starts = [_pack(*_scaling(distances, dim, kappa), 0, kappa) for kappa in (0, (2.8 / distances.max()) ** 2)]
-        fit = min((_descend(counts, start, prior, 0.0) for start in starts), key=lambda fit: fit.deviance)
-        if best and best.deviance - fit.deviance < _PENALTY * (count - dim) * max(fit.dispersion, 1):
+    sphere = (2.8 / max(distances.max(), 0.5)) ** 2
+    scalings = {0.0: _scaling(distances, 0.0), sphere: _scaling(distances, sphere)}
+
+    def rough(dim: int) -> Fit:
+        """A few steps from each start show which to follow."""
+        starts = [
+            _pack(_unroll(points, dim, kappa), np.zeros(count), 0, 0, kappa) for kappa, points in scalings.items()
+        ]
+        lead = min((_descend(counts, start, prior, steps=3) for start in starts), key=lambda fit: fit.deviance)
+        return _descend(counts, _parameters(lead), prior, enough=1)
+
+    best = rough(dimension or 2)
+    while not dimension and best.dimension < min(_LARGEST_DIMENSION, count // 4):
+        higher = rough(best.dimension + 1)
+        if best.deviance - higher.deviance < _PENALTY * (count - higher.dimension) * max(higher.dispersion, 1):
             break
-        best = fit
-    assert best
-    return best
+        best = higher
+    return fit_warm(counts, best, prior)
 
 
 def fit_warm(counts: Counts, previous: Fit, prior: Prior | None = None, reference: Fit | None = None) -> Fit:
@@ -68,76 +76,63 @@ def fit_warm(counts: Counts, previous: Fit, prior: Prior | None = None, referenc
     return _descend(counts, _parameters(previous), prior or Prior(), _parameters(reference) if reference else 0.0)
 
 
-def _scaling(distances: Floats, dim: int, kappa: float) -> tuple[Floats, Floats]:
-    """Classical scaling in flat space, or its counterpart on a sphere."""
-    if kappa == 0:
-        squares = distances**2
-        gram = (squares.mean(0) + squares.mean(1)[:, None] - squares.mean() - squares) / 2
-    else:
-        gram = np.cos(np.sqrt(kappa) * distances)
-    values, vectors = np.linalg.eigh(gram)
-    points = (vectors * np.sqrt(np.maximum(values, 1e-3)))[:, ::-1][:, : dim + (kappa > 0)]
-    if kappa > 0:
-        # Reflect the points' mean onto the first axis, and unroll the sphere around that.
-        mirror = points.mean(0)
-        mirror[0] += np.copysign(np.linalg.norm(mirror), mirror[0])
-        points = points - 2 * np.outer(points @ mirror, mirror) / (mirror @ mirror + 1e-300)
-        height, sideways = points[:, :1] * np.sign(points[:, 0].sum()), points[:, 1:]
-        length = np.linalg.norm(sideways, axis=1, keepdims=True) + 1e-12
-        points = sideways / length * np.arctan2(length, height) / np.sqrt(kappa)
-    return points, np.zeros(len(points))
+def _scaling(distances: Floats, kappa: float) -> Floats:
+    """Classical scaling in flat space, or its counterpart on a sphere. The leading coordinates come first."""
+    squares = distances**2
+    flat = (squares.mean(0) + squares.mean(1)[:, None] - squares.mean() - squares) / 2
+    values, vectors = np.linalg.eigh(np.cos(np.sqrt(kappa) * distances) if kappa else flat)
+    return np.asarray(vectors * np.sqrt(np.maximum(values, 1e-3)))[:, ::-1]
 
 
-def _pack(positions: Floats, effects: Floats, offset: float, kappa: float, blur: float = 0.0) -> Floats:
+def _unroll(points: Floats, dim: int, kappa: float) -> Floats:
+    """Scaled points as tangent vectors at their mean."""
+    if not kappa:
+        return points[:, :dim]
+    points = points[:, : dim + 1]
+    axes = np.linalg.qr(points.mean(0)[:, None], mode="complete")[0]
+    height, sideways = np.hsplit(points @ axes, [1])
+    length = np.linalg.norm(sideways, axis=1, keepdims=True) + 1e-12
+    return np.asarray(sideways / length * np.arctan2(length, height * np.copysign(1, height.sum())) / np.sqrt(kappa))
+
+
+def _pack(positions: Floats, effects: Floats, blur: float, offset: float, kappa: float) -> Floats:
     return np.concatenate([np.column_stack([positions, effects]).ravel(), [blur, offset, kappa]])
 
 
 def _parameters(fit: Fit) -> Floats:
-    return _pack(fit.positions, fit.effects, fit.offset, fit.kappa, fit.blur)
+    return _pack(fit.positions, fit.effects, fit.blur, fit.offset, fit.kappa)
 
 
-def _descend(counts: Counts, theta: Floats, prior: Prior, centre: Floats | float) -> Fit:
-    """Levenberg-Marquardt on the deviance plus the prior's penalty."""
+def _descend(
+    counts: Counts, theta: Floats, prior: Prior, centre: Floats | float = 0.0, steps: int = 50, enough: float = 0.05
+) -> Fit:
+    """Levenberg-Marquardt on half the deviance plus the prior's penalty, until a step gains less than `enough`."""
     links, pairs = np.ascontiguousarray(counts.links, float), np.ascontiguousarray(counts.pairs, float)
-    exposure = counts.exposure
-    count = len(links)
+    exposure, count = counts.exposure, len(links)
     dim = (len(theta) - 3) // count - 1
-    spread = _pack(
-        np.full((count, dim), prior.position), np.full(count, prior.effect), prior.offset, prior.kappa, prior.blur
-    )
-    stiffness = np.maximum(spread, 1e-6) ** -2.0
+    each = np.full((count, dim), prior.position), np.full(count, prior.effect)
+    stiffness = np.maximum(_pack(*each, prior.blur, prior.offset, prior.kappa), 1e-6) ** -2.0
+    freedom = max(np.count_nonzero(np.triu(exposure, 1)) - count * (dim + 1) + dim * (dim + 1) / 2 - 2, 1)
 
     def penalty(theta: Floats) -> float:
         return float(stiffness @ (theta - centre) ** 2 / 2)
 
     loss, gradient, hessian, distances = evaluate(theta, links, exposure, pairs)
     objective, damping = loss + penalty(theta), 1e-2
-    for _ in range(60):
-        ridge = stiffness + damping * hessian.diagonal()
-        trial = theta - solve(hessian, ridge, gradient + stiffness * (theta - centre))[0]
-        result = evaluate(trial, links, exposure, pairs)
-        gain = objective - result[0] - penalty(trial)
-        if not gain > 0:
-            damping *= 8
-            if gain > -1e-3:
-                break
-            continue
-        theta, objective, (loss, gradient, hessian, distances) = trial, objective - gain, result
-        if gain < 0.02 and damping < 1e-2:
+    for _ in range(steps):
+        # Coordinates share one brake, as they share a unit. The global parameters must be free to follow them.
+        scale = hessian.diagonal()
+        brake = damping * np.concatenate([np.full(len(theta) - 3, scale[:-3].mean()), scale[-3:] / 100])
+        slope = gradient + stiffness * (theta - centre)
+        step = solve(hessian, stiffness + brake, slope)[0]
+        result = evaluate(theta - step, links, exposure, pairs)
+        gain, promised = objective - result[0] - penalty(theta - step), step @ (slope + brake * step) / 2
+        if gain > 0:
+            theta, objective, (loss, gradient, hessian, distances) = theta - step, objective - gain, result
+        if promised < enough * max(2 * loss / freedom, 1):
             break
-        damping /= 8
-    freedom = np.count_nonzero(np.triu(exposure, 1)) - count * dim + dim * (dim + 1) / 2 - 2
-    dispersion = 2 * loss / max(freedom, 1)
-    error = np.sqrt(solve(hessian, stiffness, gradient)[1] * max(dispersion, 1))
-    each = theta[:-3].reshape(count, dim + 1)
-    return Fit(
-        float(theta[-1]),
-        float(error),
-        each[:, :dim],
-        each[:, dim],
-        float(theta[-2]),
-        distances,
-        2 * loss,
-        dispersion,
-        float(theta[-3]),
-    )
+        damping *= max(0.2, 1 - (2 * gain / promised - 1) ** 3) if gain > 0 else 5
+    dispersion = 2 * loss / freedom
+    error = float(np.sqrt(solve(hessian, stiffness, gradient)[1] * max(dispersion, 1)))
+    landmarks, (blur, offset, kappa) = theta[:-3].reshape(count, dim + 1), theta[-3:].tolist()
+    return Fit(kappa, error, landmarks[:, :dim], landmarks[:, dim], offset, blur, distances, 2 * loss, dispersion)
