@@ -16,7 +16,7 @@ def compiling_notice() -> Iterator[None]:
     """Say so, once, if hot loops have to be compiled."""
     from numba.core import event
 
-    class Notice(event.Listener):  # type: ignore[misc]
+    class Notice(event.Listener):
         said = False
 
         def on_start(self, _: Any) -> None:

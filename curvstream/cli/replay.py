@@ -12,7 +12,10 @@ import typer
 from curvstream.cli.options import with_settings
 from curvstream.cli.progress import Status, compiling_notice, progress_bar
 from curvstream.errors import InputError
-from curvstream.settings import DetectionSettings, GraphSettings, ReadingSettings, Settings
+from curvstream.settings import Settings
+from curvstream.settings.detection import DetectionSettings
+from curvstream.settings.graph import GraphSettings
+from curvstream.settings.reading import ReadingSettings
 from curvstream.settings.values import format_duration
 
 if TYPE_CHECKING:

@@ -46,7 +46,7 @@ class OpenSteps:
 
     def __init__(self, settings: Settings, state: OpenState) -> None:
         self.watermark = Watermark(settings, copy.deepcopy(state.watermark))
-        self._settings = settings
+        self.settings = settings
         self._steps = {step.number: copy.copy(step) for step in state.steps}
         self._tally = Tally(settings.step_seconds)
 
@@ -62,7 +62,7 @@ class OpenSteps:
         keep, verdict = self.watermark.observe(flows["time"].to_numpy(), partition)
         self._apply(Verdict(stray=verdict.stray))
         self._tally.add(flows if keep.all() else flows.filter(keep))
-        if len(self._tally) > self._settings.max_links / 4:
+        if len(self._tally) > self.settings.max_links / 4:
             self._drain()
         return self._apply(Verdict(verdict.closed))
 
@@ -70,7 +70,7 @@ class OpenSteps:
         """Take a summary of a partition's next flows, and the times of the last of those, in the feed's order."""
         flows = summary["flows_ab"] + summary["flows_ba"]
         self._keep(summary.filter(self.watermark.admit(summary["step"].to_numpy(), flows.to_numpy())))
-        return self._apply(self.watermark.hear(times, partition)) if times else []
+        return self._apply(self.watermark.hear(times, partition))
 
     def wait_for(self, partitions: Collection[str]) -> list[Step]:
         """Follow the slowest of just these partitions; with none, the latest time. At first, all seen are awaited."""
@@ -95,8 +95,8 @@ class OpenSteps:
 
     def _drain(self) -> None:
         if len(self._tally):
-            self._keep(drain(self._tally, self._settings))
+            self._keep(drain(self._tally, self.settings))
 
     def _keep(self, summary: pl.DataFrame) -> None:
         for number, rows in by_step(summary).items():
-            self._steps.setdefault(number, Step(number)).add(rows, self._settings.max_links)
+            self._steps.setdefault(number, Step(number)).add(rows, self.settings.max_links)

@@ -1,6 +1,7 @@
 """Per-step summaries of flows. They merge in any order, so threads, files, partitions and workers are all alike."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 import polars as pl
 
@@ -82,7 +83,12 @@ def by_step(summary: pl.DataFrame) -> dict[int, pl.DataFrame]:
 
 
 def count_flows(summary: pl.DataFrame) -> int:
-    return int(summary["flows_ab"].sum() + summary["flows_ba"].sum())
+    return int(summary["flows_ab"].sum()) + int(summary["flows_ba"].sum())
+
+
+def to_bytes(summary: pl.DataFrame, compression: Literal["lz4", "zstd"] = "lz4") -> bytes:
+    """A summary as `polars.read_ipc_stream` reads it."""
+    return summary.write_ipc_stream(None, compression=compression).getvalue()
 
 
 def thinned(summary: pl.DataFrame, links: int) -> pl.DataFrame:

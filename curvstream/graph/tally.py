@@ -111,8 +111,7 @@ def _services(flows: pl.DataFrame) -> tuple[Ints, Ints]:
     return ports, votes
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _prefetch(_: Any, array: Any, index: Any) -> Any:
+def _prefetching(_: Any, array: Any, index: Any) -> Any:
     """Start to read `array[index]` from memory. Waiting for each link in turn would take most of the time."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
@@ -122,6 +121,9 @@ def _prefetch(_: Any, array: Any, index: Any) -> Any:
         builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), operands)
 
     return types.void(array, index), emit
+
+
+_prefetch: Any = intrinsic(_prefetching)
 
 
 @compiled

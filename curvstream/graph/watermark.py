@@ -56,6 +56,7 @@ class WatermarkState:
     closed: int | None = None  # the last step that was closed
     records: dict[str, int] = field(default_factory=dict)  # per open step; JSON's keys are text
     recent: dict[str, list[float]] = field(default_factory=dict)  # per partition, the last heard from at the end
+    busy: dict[str, bool] = field(default_factory=dict)  # what each partition of summaries last said of itself
     late: int = 0
     stray: int = 0
 
@@ -87,7 +88,7 @@ class Watermark:
 
     def observe(self, times: Floats, partition: str) -> tuple[Bools, Verdict]:
         """Take the times of a partition's next records. Says which of them to keep."""
-        recent = self.state.recent.pop(partition, [])
+        recent, self.state.busy = self.state.recent.pop(partition, []), {}
         history = np.concatenate([np.full(RECENT - len(recent), -np.inf), recent, times])
         steps = np.floor(times / self._step).astype(np.int64)
         keep, verdict, done = np.ones(len(times), bool), Verdict(), 0
@@ -120,7 +121,8 @@ class Watermark:
 
     def hear(self, times: Sequence[float], partition: str) -> Verdict:
         """Move a partition's clock by the times of records that were admitted in bulk."""
-        self.state.recent[partition] = [*self.state.recent.pop(partition, []), *times][-RECENT:]
+        if times:
+            self.state.recent[partition] = [*self.state.recent.pop(partition, []), *times][-RECENT:]
         return self.settle()
 
     def wait_for(self, partitions: Collection[str]) -> Verdict:
@@ -180,7 +182,8 @@ class Watermark:
         return stream_span(records, self._step, self.state.closed, live)
 
     def _slowest(self) -> float:
-        partitions = self.state.recent if self._awaited is None else self._awaited
+        partitions = [*(self.state.recent if self._awaited is None else self._awaited)]
+        partitions += filter(self.state.busy.get, self.state.busy)
         return min((_clock(self.state.recent.get(name, [])) for name in partitions), default=np.inf)
 
     def _due(self, clock: Any) -> Any:
@@ -195,7 +198,7 @@ class Watermark:
         if not self._may_close(history.max()):
             return []
         due = pl.Series(self._due(history)).rolling_median(RECENT).to_numpy()[RECENT - 1 :]
-        return cast(list[int], (np.flatnonzero(due[1:] > due[:-1]) + 1).tolist())
+        return (np.flatnonzero(due[1:] > due[:-1]) + 1).tolist()
 
 
 def _clock(recent: Sequence[float]) -> float:

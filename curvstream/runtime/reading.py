@@ -1,6 +1,6 @@
 """Logs to summaries: the part of a replay that threads, machines and saved files can do ahead of the engine."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -28,8 +28,10 @@ class Intake:
     others: Batch = field(default_factory=Batch)  # counts the records that were not flows
 
 
-def summarise_files(files: Iterable[Path], settings: Settings, intake: Intake) -> Iterator[pl.DataFrame]:
-    """Summaries of logs and of saved summaries, each of a bounded size."""
+def summarise_files(
+    files: Sequence[Path], settings: Settings, intake: Intake, others: Sequence[Path] = ()
+) -> Iterator[pl.DataFrame]:
+    """Summaries of logs and of saved summaries, each of a bounded size. `others` may hold NetFlow templates."""
 
     def on_bytes(count: int) -> None:
         intake.bytes += count
@@ -40,7 +42,9 @@ def summarise_files(files: Iterable[Path], settings: Settings, intake: Intake) -
             intake.flows += count_flows(summary)
             yield summary
         on_bytes(file.stat().st_size)
-    batches = (batch for file in saved if not saved[file] for batch in read_flows(file, settings, on_bytes))
+    batches = (
+        batch for file in saved if not saved[file] for batch in read_flows(file, settings, on_bytes, others or files)
+    )
     yield from summarise_batches(_ahead(batches), settings, intake)
 
 

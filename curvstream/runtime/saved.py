@@ -24,11 +24,9 @@ def describe(settings: Settings) -> dict[str, Any]:
     return {"version": VERSION, "step": settings.step_seconds, **made}
 
 
-def adapt(summary: pl.DataFrame, made: dict[str, Any], settings: Settings, origin: str) -> pl.DataFrame:
-    """A summary as these settings would have made it. They may ask for less detail than it has, but not for more."""
+def check_fit(made: dict[str, Any], settings: Settings, origin: str) -> None:
+    """Settings may ask for less detail than summaries were made with, but not for more."""
     wanted = describe(settings)
-    if made == wanted:
-        return summary
     if made["version"] > VERSION:
         raise InputError(f"{origin} has format {made['version']}, and this release reads {VERSION}; upgrade curvstream")
     if wanted["step"] % made["step"]:
@@ -39,9 +37,15 @@ def adapt(summary: pl.DataFrame, made: dict[str, Any], settings: Settings, origi
         lacking += [f"--{name} {made[name]}"] * (made[name] not in (whole, wanted[name]))
     if lacking:
         raise InputError(f"{origin} was made with {' '.join(lacking)}; give the same here")
-    if (made["subnet"], made["subnet6"]) != (32, 128) and made["exclude"] != wanted["exclude"]:
+    if (made["subnet"], made["subnet6"]) != (32, 128) and set(made["exclude"]) != set(wanted["exclude"]):
         raise InputError(f"{origin} groups hosts by subnet, so no more can be excluded from it")
-    return merge([renamed(summary.with_columns(pl.col("step") // (wanted["step"] // made["step"])), settings)])
+
+
+def adapt(summary: pl.DataFrame, made: dict[str, Any], settings: Settings) -> pl.DataFrame:
+    """A summary as these settings, which fit it, would have made it."""
+    if made == describe(settings):
+        return summary
+    return merge([renamed(summary.with_columns(pl.col("step") // (settings.step_seconds // made["step"])), settings)])
 
 
 def is_saved(path: Path) -> bool:
@@ -62,8 +66,9 @@ def read_saved(path: Path, settings: Settings) -> Iterator[pl.DataFrame]:
     try:
         with pq.ParquetFile(path, page_checksum_verification=True) as file:
             made = json.loads(file.metadata.metadata[_KEY.encode()])
+            check_fit(made, settings, str(path))
             for group in range(file.num_row_groups):
-                yield adapt(pl.DataFrame(file.read_row_group(group)), made, settings, str(path))
+                yield adapt(pl.DataFrame(file.read_row_group(group)), made, settings)
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{path} is damaged ({error}); replay the logs again") from None
 

@@ -1,6 +1,5 @@
 """A replay's summaries, set aside on disk until each step's turn, so that logs may come in any order."""
 
-import io
 import os
 from collections import Counter, defaultdict
 from typing import IO
@@ -8,7 +7,7 @@ from typing import IO
 import polars as pl
 
 from curvstream.graph.steps import Step
-from curvstream.graph.summary import by_step, count_flows
+from curvstream.graph.summary import by_step, count_flows, to_bytes
 from curvstream.graph.watermark import stream_span
 from curvstream.settings import Settings
 
@@ -23,9 +22,8 @@ class Shelf:
 
     def add(self, summary: pl.DataFrame) -> None:
         for step, rows in by_step(summary).items():
-            rows.write_ipc_stream(buffer := io.BytesIO(), compression="lz4")
             offset = self._file.tell()
-            size = self._file.write(buffer.getbuffer())
+            size = self._file.write(to_bytes(rows))
             self._file.flush()
             self._places[step].append((size, offset))
             self.flows[step] += count_flows(rows)
