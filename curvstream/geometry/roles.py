@@ -1,0 +1,83 @@
+"""Landmarks for graphs without cliques. A role is a group of hosts with nearly the same peers."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from curvstream.compiled import Floats, Ints, compiled
+from curvstream.geometry.landmarks import Counts, Landmarks
+from curvstream.geometry.profiles import peer_profiles, unit
+from curvstream.graph.history import History
+
+MOST = 40
+_ALIKE = 0.75  # the cosine that makes a member
+_DISTINCT = 0.6  # a host nearer than this to a role starts no other
+_SAMPLE = 2000
+_REGULAR = 0.05  # the share of steps that a member is seen in
+_CROWD = 10.0  # a shared peer with this many peers is half a link
+_WORTH = 5.0  # the most independent links that the ties between two roles stand for
+
+
+def find_roles(history: History) -> Landmarks:
+    """Up to MOST roles among the regular hosts, the largest first."""
+    regular = (history.seen > _REGULAR * history.total()) & (history.degree > 1.5 * history.seen) & ~history.outside
+    hosts, profiles = np.flatnonzero(regular), peer_profiles(history, regular)[0][1:]
+    sample = profiles[:: len(hosts) // _SAMPLE + 1]
+    cosines = sample @ sample.T
+    alike, free, centres = cosines > _ALIKE, np.ones(len(sample), np.bool_), []
+    support = alike.sum(1)
+    while len(centres) < MOST and free.any():
+        seed = np.argmax(support * free)
+        if support[seed] < 2:
+            break
+        centres.append(sample[alike[seed]].sum(0))
+        taken = free & (cosines[seed] > _DISTINCT)
+        free &= ~taken
+        support -= alike[taken].sum(0)
+    if not centres:
+        return Landmarks.of([])
+    fit = profiles @ unit(np.array(centres)).T
+    member = fit.max(1) > _ALIKE
+    roles = Landmarks(hosts[member], fit.argmax(1)[member])
+    return roles.select(np.bincount(roles.group, minlength=len(centres)) >= 2)
+
+
+def count_role_links(adjacency: csr_array, roles: Landmarks) -> Counts:
+    """Two hosts are linked if they talk, or in part if they share a peer: the less, the more others share it.
+
+    Only members that are in the window count, so that a night or a weekend thins the pairs and not the rate.
+    """
+    role = np.full(adjacency.shape[0], -1)
+    role[roles.hosts] = roles.group
+    present = np.bincount(roles.group, np.diff(adjacency.indptr)[roles.hosts] > 0, len(roles))
+    pairs = np.outer(present, present)
+    ties = _ties(adjacency.indptr, adjacency.indices, role, len(roles))
+    return Counts(-pairs * np.expm1(-ties / np.maximum(pairs, 1)), pairs, np.zeros(len(roles)))
+
+
+def discounted(counts: Counts) -> Counts:
+    """The same rates with less weight. One shared peer ties many pairs at once, so large counts overstate the evidence."""
+    weight = 1 / (1 + counts.links / _WORTH)
+    return Counts(counts.links * weight, counts.pairs * weight, counts.effects)
+
+
+@compiled
+def _ties(starts: Ints, columns: Ints, role: Ints, count: int) -> Floats:
+    ties, peers, met = np.zeros((count, count)), np.zeros(count), np.empty(count, np.int64)
+    for host in range(len(role)):
+        kinds = 0
+        for at in range(starts[host], starts[host + 1]):
+            other = role[columns[at]]
+            if other >= 0:
+                if peers[other] == 0:
+                    met[kinds] = other
+                    kinds += 1
+                peers[other] += 1
+        weight = 1 / (1 + ((starts[host + 1] - starts[host]) / _CROWD) ** 2) if kinds > 1 else 0.0
+        for a in met[:kinds]:
+            if role[host] >= 0:
+                ties[role[host], a] += peers[a]
+            for b in met[:kinds]:
+                ties[a, b] += weight * peers[a] * peers[b]
+        for a in met[:kinds]:
+            peers[a] = 0
+    return ties

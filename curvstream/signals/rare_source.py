@@ -1,0 +1,39 @@
+"""A busy link from a host that is seldom seen: the largest log(flows) - log(the source's share of past steps)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from curvstream.graph.history import PRESENCE_DAYS
+from curvstream.signals.base import Evidence, Reading, Scene, Signal, plural
+
+_BENEFIT = 4  # steps credited to every host, so that a newcomer's few flows are no event
+
+
+@dataclass(eq=False)
+class RareSource(Signal):
+    name = "rare_source"
+    weight = 0.4
+    singles_out = True
+
+    def measure(self, scene: Scene) -> Reading | None:
+        window = scene.window
+        links, history = window.links, window.history
+        watched = np.flatnonzero(window.watched(self.name))
+        if not len(watched):
+            return None
+        total = history.total(PRESENCE_DAYS)
+        rarity = links.flows[watched] * (total + _BENEFIT) / (history.presence[links.src[watched]] + _BENEFIT)
+        top = watched[rarity.argmax()]
+
+        def explain() -> Evidence:
+            host = int(links.src[top])
+            share = history.presence[host] / max(total, 1)
+            seen = f"is seen in only {share:.1%} of windows" if 0 < share < 0.5 else "is an established host"
+            reason = f"opened {plural(links.flows[top], 'flow')} to {window.name(links.dst[top])}, and " + (
+                seen if share else "is new to the network"
+            )
+            return Evidence(f"{window.name(host)} {reason}", {host: reason}, np.array([top]))
+
+        value = float(np.log(rarity.max()))
+        return Reading(value, value, 0.3, explain)
