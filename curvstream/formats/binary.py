@@ -7,6 +7,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from curvstream.formats.flows import MAX_BYTES
+
 # An IPv4 address is kept in its IPv6 form, ::ffff:a.b.c.d. A negative number is no value.
 RECORD = np.dtype(
     [
@@ -31,7 +33,7 @@ def to_frame(records: Records, site: str | None) -> pl.DataFrame:
         | {name: records[name] for name in numbers}
     )
     frame = frame.with_columns(pl.when(pl.col(name) >= 0).then(name) for name in numbers)
-    frame = frame.with_columns(pl.col("src_opened").cast(pl.Boolean), pl.col("bytes").clip(0, 1 << 48))
+    frame = frame.with_columns(pl.col("src_opened").cast(pl.Boolean), pl.col("bytes").clip(0, MAX_BYTES))
     return frame.with_columns(site=pl.lit(site)) if site else frame
 
 

@@ -195,7 +195,7 @@ _DECLARED = (
     Format(
         "hubble",
         _fields(
-            *map(_hubble, ("time", "IP.source", "IP.destination")),
+            *(_hubble("time"), _hubble("IP.source"), _hubble("IP.destination")),
             _hubble("l4.TCP.source_port l4.UDP.source_port"),
             _hubble("l4.TCP.destination_port l4.UDP.destination_port"),
             src_opened=_hubble("is_reply reply"),

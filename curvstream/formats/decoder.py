@@ -82,12 +82,19 @@ class Decoder:
         above = 0 if known else self._recognise(block)
         assert self.layout
         self.line += above
-        block = b"".join(block.split(b"\n", above)[above:]) if above else block
+        start = 0
+        for _ in range(above):
+            start = block.find(b"\n", start) + 1 or len(block)
+        # Zeek's closing line alone would send its whole block down the slow path.
+        end = block.rfind(b"\n", 0, -1) + 1
+        closed = block.startswith(b"#close", end)
+        block = block[start : end if closed else None]
         try:
             batch = Batch() if not block else self._embedded(block) if self.layout.embedded else self._rows(block)
         except UnsettledDates:
             self.line = line
             raise
+        self.line += closed
         batch.format = self.layout.name
         return batch
 
@@ -133,7 +140,7 @@ class Decoder:
                 wordy.filter(~wordy.str.contains(r"(?:^|[\s,;|])\d")).unique(maintain_order=True).head(_SAMPLE_LINES)
             )
             found = {line: new for line in wordy if (new := delimited.read_header(line[:HEAD], self.settings))}
-            if headers and any(replace(new, numeric=[]) != replace(layout, numeric=[]) for new in found.values()):
+            if headers and any(replace(new, numeric={}) != replace(layout, numeric={}) for new in found.values()):
                 return self._sections(lines, found)
             ignored |= lines.is_in(list(found))
         return self._counted(rows, faults.set(ignored, IGNORE), pl.int_range(len(lines), eager=True), lines, len(lines))

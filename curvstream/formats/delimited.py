@@ -1,16 +1,19 @@
 """The one reader of delimited text: it finds the separator and the header, and splits lines into fields."""
 
+import contextlib
 import csv
 import io
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import polars as pl
 
 from curvstream.errors import InputError
+from curvstream.formats.binary import Octets
 from curvstream.formats.catalog import GENERIC, candidates, plain
 from curvstream.formats.layout import OVERFLOW, Layout, Place, find_layout, in_order, label, lacking, require
+from curvstream.formats.streams import HEAD
 from curvstream.settings.reading import ReadingSettings
 
 SEPARATORS = "\t;,| "
@@ -32,6 +35,16 @@ def lines_of(block: bytes) -> pl.Series:
     return pl.read_lines(block if block.isascii() else block.decode(errors="replace").encode()).to_series()
 
 
+def count_lines(block: bytes) -> int:
+    return sum(int(np.count_nonzero(piece == ord("\n"))) for piece in _pieces(block)) + (not block.endswith(b"\n"))
+
+
+def _pieces(block: bytes, overlap: int = 0) -> Iterator[Octets]:
+    """Parts small enough to stay in the processor's cache, where NumPy is several times as fast as `bytes`."""
+    octets, size = np.frombuffer(block, np.uint8), 1 << 18
+    return (octets[start : start + size + overlap] for start in range(0, len(octets), size))
+
+
 def to_block(lines: pl.Series) -> bytes:
     buffer = io.BytesIO()
     lines.to_frame().write_csv(buffer, include_header=False, quote_style="never")
@@ -43,7 +56,8 @@ def recognise(lines: list[str], settings: ReadingSettings) -> tuple[Layout, int]
     listed = in_order(settings)
     for number, line in enumerate(lines):
         if layout := read_header(line, settings):
-            return _sampled(layout, lines[number + 1 :]), number + 1
+            above = number + 1 + "".join(lines[number + 1 : number + 2]).startswith("#types")
+            return _sampled(layout, lines[above:]), above
         if line.strip() and not listed and (found := _declared(line, lines, settings)):
             return found
     if listed:
@@ -132,11 +146,10 @@ def _sampled(layout: Layout, lines: list[str]) -> Layout:
     """Note the columns that look like numbers, which Polars can then parse as it splits."""
     layout.places = {role: places[:1] for role, places in layout.places.items()}
     rows = [split_line(line, layout.separator) for line in lines if not line.startswith("#")]
-    for role in NUMERIC_ROLES:
-        for place in layout.places.get(role, []):
-            values = {field for row in rows for field in row[int(place[0]) :][:1]} - {"", *NO_VALUE}
-            if values and all(_NUMBER.fullmatch(value) if role == "time" else value.isdigit() for value in values):
-                layout.numeric.append(label(place))
+    for place in (place for role in NUMERIC_ROLES for place in layout.places.get(role, [])):
+        values = {field for row in rows for field in row[int(place[0]) :][:1]} - {""}
+        if values and all(map(_NUMBER.fullmatch, values)):
+            layout.numeric[label(place)] = all(map(str.isdigit, values))
     return layout
 
 
@@ -173,28 +186,26 @@ def split_block(
         )
         return rows.select(*types).collect()
 
-    try:
-        if not quoted or _is_well_quoted(block, separator):
-            return scan(block, {**types, **hoped})
-    except pl.exceptions.PolarsError:
-        pass
+    if not (quoted and f'{separator} "'.encode() in block[:HEAD]):
+        for attempt in ({**types, **hoped}, types)[not hoped :]:
+            with contextlib.suppress(pl.exceptions.PolarsError):
+                fields = scan(block, attempt)
+                if not quoted or fields.height == count_lines(block):
+                    return fields
+                break
     lines = lines_of(block)
     return scan(to_block(_requoted(lines, separator) if quoted else lines), types)
 
 
 def _has_wide_gaps(block: bytes) -> bool:
-    blank = np.frombuffer(block, np.uint8) <= ord(" ")
-    return b"\t" in block or bool(blank[:1].any() or (blank[1:] & blank[:-1]).any())
+    blanks = (piece <= ord(" ") for piece in _pieces(block, overlap=1))
+    return b"\t" in block or block.startswith(b" ") or any((blank[1:] & blank[:-1]).any() for blank in blanks)
 
 
 def _row_pattern(separator: str) -> str:
     gap = f"\\x{ord(separator):02x}"
     field = f'(?:"(?:[^"]|"")*"|[^"{gap}]*)'
     return f"^{field}(?:{gap}{field})*$"
-
-
-def _is_well_quoted(block: bytes, separator: str) -> bool:
-    return lines_of(block).str.contains(_row_pattern(separator)).all()
 
 
 def _requoted(lines: pl.Series, separator: str) -> pl.Series:

@@ -1,13 +1,16 @@
 """A feed's own fields to the columns of a batch, and why a row is not a flow. Every format ends here."""
 
+from typing import cast
+
 import polars as pl
 
 from curvstream.formats.delimited import NO_VALUE
-from curvstream.formats.flows import MAX_EXAMPLES, OPAQUE_PORT, Batch, Reject
+from curvstream.formats.flows import MAX_BYTES, MAX_EXAMPLES, OPAQUE_PORT, Batch, Reject
 from curvstream.formats.layout import BROKEN, OVERFLOW, Layout, label
 from curvstream.formats.times import Clock, to_numbers
 
 MAX_HOST = 255
+_MAX_PORT = 1 << 20  # LANL's opaque ports are beyond the real ones
 FAULT = "fault"  # a column that says why a row is not a flow; null where it is one
 SKIP = "skip"  # the fault of a record of another kind
 IGNORE = "ignore"  # the fault of a line that is no record
@@ -30,14 +33,15 @@ def to_flows(fields: pl.DataFrame, layout: Layout, clock: Clock, arrival: float)
         return first
 
     form, has = layout.form, layout.places
-    flows = {"time": _times(fields, layout, clock, arrival), "src": _host(column("src")), "dst": _host(column("dst"))}
-    flows |= {role: _port(column(role)) for role in ("src_port", "dst_port") if role in has}
-    if sizes := [_whole(column(role)) for role in ("bytes", "bytes_back") if role in has]:
-        flows["bytes"] = (
-            pl.select(pl.sum_horizontal(size.alias(str(n)) for n, size in enumerate(sizes))).to_series()
-            if len(sizes) > 1
-            else sizes[0]
-        )
+    (src, long_src), (dst, long_dst) = _host(column("src")), _host(column("dst"))
+    times = _times(fields, layout, clock, arrival)
+    flows = {"time": times, "src": src, "dst": dst}
+    flows |= {role: _whole(column(role), _MAX_PORT).cast(pl.Int32) for role in ("src_port", "dst_port") if role in has}
+    if "bytes" in has:
+        flows["bytes"] = _whole(column("bytes"), MAX_BYTES)
+        if "bytes_back" in has:
+            back = _whole(column("bytes_back"), MAX_BYTES)
+            flows["bytes"] = (flows["bytes"] + back.fill_null(0)).fill_null(back)
     if form.src_opens:
         flows["src_opened"] = pl.repeat(True, fields.height, eager=True)
     elif "src_opened" in has:
@@ -50,7 +54,6 @@ def to_flows(fields: pl.DataFrame, layout: Layout, clock: Clock, arrival: float)
     if site := clock.settings.site:
         frame = frame.with_columns(site=pl.col("site").fill_null(site) if "site" in has else pl.lit(site))
 
-    no_time, no_host = flows["time"].is_null(), flows["src"].is_null() | flows["dst"].is_null()
     faults = [(fields[BROKEN], NOT_JSON)] if BROKEN in fields.columns else []
     if "kind" in has:
         kind = column("kind").cast(pl.String)
@@ -58,13 +61,12 @@ def to_flows(fields: pl.DataFrame, layout: Layout, clock: Clock, arrival: float)
         faults.append((other, SKIP))
     if OVERFLOW in fields.columns and fields[OVERFLOW].null_count() < fields.height:
         faults.append((fields[OVERFLOW].str.strip_chars() != "", f"more than {layout.width} fields"))
+    if times.has_nulls():
+        faults.append((times.is_null(), BAD_TIME))
+    if src.has_nulls() or dst.has_nulls():
+        faults.append((src.is_null() | dst.is_null(), SKIP if form.hostless else "no source or no destination"))
     faults += [
-        (no_time, BAD_TIME),
-        (no_host, SKIP if form.hostless else "no source or no destination"),
-        (
-            (flows["src"].str.len_bytes() > MAX_HOST) | (flows["dst"].str.len_bytes() > MAX_HOST),
-            f"a host name of more than {MAX_HOST} bytes",
-        ),
+        (long, f"a host name of more than {MAX_HOST} bytes") for long in (long_src, long_dst) if long is not None
     ]
     found = [pl.when(where).then(pl.lit(reason)) for where, reason in faults if where.any()]
     return frame.with_columns(pl.coalesce(found).alias(FAULT)) if found else frame
@@ -97,34 +99,35 @@ def _times(fields: pl.DataFrame, layout: Layout, clock: Clock, arrival: float) -
     seconds = clock.seconds(first)
     for other in others:
         # Collectors write zero for a time that the exporter did not send.
-        unset = first.is_null() & seconds.is_null() | (seconds == 0).fill_null(False)
-        if other.null_count() < len(other) and unset.any():
+        if other.count() and (seconds.has_nulls() or _outside(seconds, 1, 1 << 62)):
+            unset = first.is_null() & seconds.is_null() | (seconds == 0).fill_null(False)
             seconds = clock.seconds(other).fill_null(seconds).zip_with(unset, seconds)
     return seconds
 
 
-def _host(values: pl.Series) -> pl.Series:
+def _host(values: pl.Series) -> tuple[pl.Series, pl.Series | None]:
+    """Names, null where there is none, and which are too long if any is."""
     values = values.cast(pl.String)
-    if (values.str.len_bytes() <= 1).any():
-        return values.set(values.is_in(["", " ", *NO_VALUE]).fill_null(False), None)
-    return values
+    sizes = values.str.len_bytes()
+    if _outside(sizes, 2, MAX_HOST):
+        return values.set(values.is_in(["", " ", *NO_VALUE]), None), sizes > MAX_HOST
+    return values, None
 
 
-def _whole(values: pl.Series) -> pl.Series:
+def _outside(numbers: pl.Series, low: int, high: int) -> bool:
+    least, most = cast("int | None", numbers.min()), cast(int, numbers.max())
+    return least is not None and (least < low or most > high)
+
+
+def _whole(values: pl.Series, limit: int) -> pl.Series:
+    """Null where a value is not a number from 0 to the limit."""
     whole = values.cast(pl.Int64, strict=False)
     if values.dtype == pl.String and whole.null_count() > values.null_count():
-        rest = values.filter(whole.is_null()).drop_nulls().unique()
-        whole = whole.fill_null(
-            values.replace_strict(rest, to_numbers(rest).cast(pl.Int64, strict=False), default=None)
-        )
-    return whole.clip(0, 1 << 48)
-
-
-def _port(values: pl.Series) -> pl.Series:
-    ports = values.cast(pl.Int32, strict=False)
-    if values.dtype == pl.String and ports.null_count() > values.null_count():
-        prefix = "Port" if values.str.starts_with("Port").any() else "N"
-        ports = ports.fill_null(values.str.strip_prefix(prefix).cast(pl.Int32, strict=False) + OPAQUE_PORT)
-        if ports.null_count() > values.null_count():
-            ports = ports.fill_null(_whole(values).cast(pl.Int32, strict=False))
-    return ports.set((ports < 0).fill_null(False), None) if (ports < 0).any() else ports
+        if limit == _MAX_PORT:
+            prefix = "Port" if values.str.starts_with("Port").any() else "N"
+            whole = whole.fill_null(values.str.strip_prefix(prefix).cast(pl.Int64, strict=False) + OPAQUE_PORT)
+        if whole.null_count() > values.null_count():
+            rest = values.filter(whole.is_null()).drop_nulls().unique()
+            if (numbers := to_numbers(rest).cast(pl.Int64, strict=False)).count():
+                whole = whole.fill_null(values.replace_strict(rest, numbers, default=None))
+    return whole.set(~whole.is_between(0, limit), None) if _outside(whole, 0, limit) else whole

@@ -19,6 +19,7 @@ OPTIONAL = pl.Schema(
     }
 )
 OPAQUE_PORT = 1 << 16
+MAX_BYTES = 1 << 48  # in one flow; more is a fault, and would overflow a sum
 MAX_EXAMPLES = 5
 
 

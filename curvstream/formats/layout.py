@@ -23,7 +23,7 @@ class Layout:
     places: dict[str, list[Place]]  # for each role, where to look, best first
     separator: str = ""  # empty for JSON
     width: int = 0  # of a row, where more fields than that are a fault
-    numeric: list[str] = field(default_factory=list)  # places, as `label` spells them, that have held numbers
+    numeric: dict[str, bool] = field(default_factory=dict)  # labels of places that have held numbers: all whole?
     embedded: str = ""  # the pattern that finds the rows, where they are strings inside JSON records
 
     @property
@@ -32,8 +32,7 @@ class Layout:
 
     @property
     def number_types(self) -> dict[str, type[pl.DataType]]:
-        times = [label(place) for place in self.places.get("time", [])]
-        return {name: pl.Float64 if name in times else pl.Int64 for name in self.numeric}
+        return {name: pl.Int64 if whole else pl.Float64 for name, whole in self.numeric.items()}
 
     @property
     def name(self) -> str:
@@ -51,7 +50,7 @@ def in_order(settings: ReadingSettings) -> list[str]:
 
 def find_layout(names: Mapping[str, Place], settings: ReadingSettings, key: str = "") -> Layout:
     """Match a header or a record's keys to a declaration. The result may lack roles: see `require`."""
-    known = {plain(name): place for name, place in reversed(names.items())}
+    known = {plain(name): place for name, place in reversed(list(names.items()))}
     allowed = candidates(settings.format) or FORMATS
     key = key or next((key for key, form in allowed.items() if is_marked(form, known)), list(allowed)[-1])
     layout = Layout(key, {})

@@ -18,12 +18,13 @@ _ROWS = 1 << 20
 
 def read_parquet(file: IO[bytes], name: str, clock: Clock, arrival: float) -> Iterator[Batch]:
     try:
-        yield from _read(pl.scan_parquet(file), name, clock, arrival)
+        yield from read_rows(pl.scan_parquet(file), name, clock, arrival)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         raise InputError(f"it cannot be read as Parquet: {str(error).splitlines()[0]}") from error
 
 
-def _read(table: pl.LazyFrame, name: str, clock: Clock, arrival: float) -> Iterator[Batch]:
+def read_rows(table: pl.LazyFrame, name: str, clock: Clock, arrival: float) -> Iterator[Batch]:
+    """The flows in any table. Rows are counted from 1."""
     schema, settings = table.collect_schema(), clock.settings
     names: dict[str, Place] = {".".join(place): place for place, _ in leaves(_tree(schema))}
     if (listed := in_order(settings)) and not set(listed) <= set(names):

@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from curvstream.errors import InputError
@@ -65,7 +64,9 @@ def recognise(lines: list[str], settings: ReadingSettings) -> Layout:
     for place, value in found:
         types.setdefault(label(place), set()).add(type(value))
     numeric = (place for role in delimited.NUMERIC_ROLES for place in layout.places.get(role, []))
-    layout.numeric = [name for name in map(label, numeric) if types.get(name, {str}) <= {int, float, type(None)}]
+    # JSON's 1 and 1.5 are of one type, and Polars would cut the second to the first.
+    times = [label(place) for place in layout.places.get("time", [])]
+    layout.numeric = {name: name not in times for name in map(label, numeric) if types.get(name, {str}) <= {int, float}}
     return require(layout, names, settings)
 
 
@@ -94,8 +95,7 @@ def embedded_rows(lines: pl.Series, pattern: str) -> pl.DataFrame:
 def read_fields(block: bytes, layout: Layout) -> pl.DataFrame:
     """The values that the layout uses, with one row for each line."""
     places = {label(place): place for group in layout.places.values() for place in group}
-    count = np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")) + (not block.endswith(b"\n"))
-    if (fields := _parse(block, places, layout.number_types, count)) is not None:
+    if (fields := _parse(block, places, layout.number_types, delimited.count_lines(block))) is not None:
         return fields
     lines = delimited.lines_of(block)
     shaped = lines.str.contains(r"^\s*\{.*\}\s*$")

@@ -25,8 +25,10 @@ _PARALLEL_FROM = 1 << 20
 class Stream:
     """Decompressed bytes. Whatever goes wrong in an archive is an `InputError`."""
 
-    def __init__(self, source: Any, position: Callable[[], int], may_wait: bool) -> None:
-        self._source, self._may_wait, self.position = source, may_wait, position
+    def __init__(self, source: Any, position: Callable[[], int], may_wait: bool, plain: bool = False) -> None:
+        self._source, self._may_wait, self._tell = source, may_wait, position
+        self.position = 0  # in the file as it is stored
+        self._is_plain_file = plain
         self.head = self._guarded(source.read, HEAD).removeprefix(codecs.BOM_UTF8)
         self._unread = io.BytesIO(self.head)
         if self.head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
@@ -45,15 +47,27 @@ class Stream:
         return self._ahead(self._whole_lines)
 
     def _whole_lines(self) -> bytes:
-        block = self.read(BLOCK)
-        if not (end := self._unread.readline()).endswith(b"\n"):
-            end += self._guarded(self._source.readline, MAX_RECORD + 1)
-        block += end
+        block = self._cut_from_file() if self._is_plain_file else self._cut_from_stream()
         if b"\n" not in self.head:  # lines may end in a carriage return alone
             block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         if overlong(block):
             raise InputError(f"a line is longer than the limit of {MAX_RECORD >> 20} MiB; is this a flow log?")
         return block
+
+    def _cut_from_stream(self) -> bytes:
+        block = self.read(BLOCK)
+        if not (end := self._unread.readline()).endswith(b"\n"):
+            end += self._guarded(self._source.readline, MAX_RECORD + 1)
+        return block + end
+
+    def _cut_from_file(self) -> bytes:
+        """Finding the end first saves copying the block, which takes as long as reading it."""
+        start = self._source.tell() - len(self._unread.read())
+        left = self._source.seek(0, os.SEEK_END) - start
+        self._source.seek(start + BLOCK)
+        size = max(min(BLOCK + len(self._source.readline(MAX_RECORD + 1)), left), 0)
+        self._source.seek(start)
+        return self._guarded(self._source.read, size)
 
     def _ahead(self, read: Callable[[], bytes]) -> Generator[bytes]:
         """Read and decompress the next block while the caller parses this one."""
@@ -66,10 +80,11 @@ class Stream:
                 coming = pool.submit(read)
                 yield block
 
-    @staticmethod
-    def _guarded(read: Callable[[int], bytes], size: int) -> bytes:
+    def _guarded(self, read: Callable[[int], bytes], size: int) -> bytes:
         try:
-            return read(size) if size else b""
+            data = read(size) if size else b""
+            self.position = self._tell()
+            return data
         except (EOFError, OSError, RuntimeError, ValueError, lzma.LZMAError, zlib.error) as error:
             raise InputError(f"it is cut short or corrupt ({str(error).strip()[:100]}); fetch it again") from error
 
@@ -114,7 +129,8 @@ def open_stream(path: Path) -> Iterator[Stream]:
                 source = stack.enter_context(indexed_bzip2.open(str(path), parallelization=0))
                 yield Stream(source, lambda: source.tell_compressed() // 8, may_wait=False)
             elif regular:
-                yield Stream(decompressed(raw), lambda: os.lseek(raw.fileno(), 0, os.SEEK_CUR), may_wait=False)
+                source = decompressed(raw)
+                yield Stream(source, raw.tell, False, plain=source is raw)
             else:
                 yield Stream(decompressed(raw), lambda: 0, may_wait=True)
         except InputError as error:

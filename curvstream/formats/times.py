@@ -80,7 +80,8 @@ class Clock:
         digits = len(fraction or ".") - 1
         pattern = f"%Y{dash}%m{dash}%d{gap}%H:%M:%S" + {0: "", 3: ".%3f", 6: ".%6f", 9: ".%9f"}.get(digits, "%.f")
         # A zone that is matched as plain text keeps Polars on its fast parser.
-        stamps = values.str.to_datetime(pattern + (zone or ""), time_unit="us", strict=False, cache=False)
+        parse = pl.first().str.to_datetime(pattern + (zone or ""), time_unit="us", strict=False, cache=False)
+        stamps = values.to_frame().lazy().select(parse).collect(engine="streaming").to_series()  # on every core
         if not zone:
             return self._instants(stamps)
         offset = 0 if zone == "Z" else int(zone[:3]) * 3600 + int(zone[0] + zone[-2:]) * 60

@@ -4,7 +4,6 @@ import contextlib
 import glob
 import itertools
 import re
-import shutil
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -77,7 +76,7 @@ def read_flows(
                 )
             if not flows and tally.rejected > _HOPELESS:
                 break
-            if on_bytes and (position := stream.position()) > done:
+            if on_bytes and (position := stream.position) > done:
                 on_bytes(position - done)
                 done = position
             yield batch
@@ -92,7 +91,7 @@ def _batches(stream: Stream, path: Path, clock: Clock, others: Sequence[Path]) -
     if head.startswith(b"PAR1") or settings.format == "parquet":
         with path.open("rb") if path.is_file() else tempfile.TemporaryFile() as file:
             if not path.is_file():  # its index is at its end
-                shutil.copyfileobj(stream, file)
+                file.writelines(stream.chunks())
             file.seek(0)
             yield from read_parquet(file, name_of(path), clock, arrival)
         return

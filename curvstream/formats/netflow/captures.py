@@ -57,7 +57,7 @@ class _TemplateSearch:
 
     def __init__(self, path: Path, others: Sequence[Path], settings: ReadingSettings) -> None:
         def likeness(other: Path) -> int:
-            return len(os.path.commonprefix([str(path), str(other)]))
+            return len(os.path.commonprefix([str(path), str(other)]))  # noqa: RUF071
 
         nearest = heapq.nlargest(_NEIGHBOURS, others, key=likeness)
         self._unread = (file for file in dict.fromkeys([path, *nearest]) if file.is_file())
