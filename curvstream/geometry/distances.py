@@ -28,10 +28,36 @@ def newton_distances(
     return nearest_metric(*newton_problem(counts, start_distances(counts)), warm, tolerance)
 
 
+def converged_distances(counts: Counts) -> Floats:
+    """The maximum of the likelihood over all metrics, by Newton steps that are halved until they gain."""
+    distances, warm = start_distances(counts), None
+    for _ in range(100):
+        proposal, warm = nearest_metric(*newton_problem(counts, distances), warm)
+        step, level = proposal - distances, log_likelihood(counts, distances)
+        while np.abs(step).max() > 1e-5 and log_likelihood(counts, distances + step) < level:
+            step /= 2
+        distances = distances + step
+        if np.abs(step).max() <= 1e-5:
+            break
+    return distances
+
+
+def log_likelihood(counts: Counts, distances: Floats) -> float:
+    links, gaps, chance = _binomial(counts, distances)
+    return float(np.triu(links * np.log(chance) + gaps * np.log1p(-chance), 1).sum())
+
+
+def variances(counts: Counts, distances: Floats) -> Floats:
+    """Each distance's sampling variance, by the delta method and without the triangle inequalities."""
+    links, gaps, chance = _binomial(counts, distances)
+    return np.asarray((1 - chance) ** (-1 if counts.logistic else 1) / (chance * (links + gaps)))
+
+
 def start_distances(counts: Counts) -> Floats:
     """Minus the log of the link rate, corrected for effects, and shortened to a metric by Floyd-Warshall."""
-    rate = (counts.links + PSEUDO_COUNT) / (counts.pairs + 2 * PSEUDO_COUNT)
-    distances: Floats = np.clip(np.add.outer(counts.effects, counts.effects) - np.log(rate), _NEAREST_START, FARTHEST)
+    rate = (counts.links + PSEUDO_COUNT) / (np.maximum(counts.pairs, counts.links) + 2 * PSEUDO_COUNT)
+    closeness = np.log(rate / (1 - rate) if counts.logistic else rate)
+    distances: Floats = np.clip(np.add.outer(counts.effects, counts.effects) - closeness, _NEAREST_START, FARTHEST)
     np.fill_diagonal(distances, 0)
     for via in distances:
         np.minimum(distances, via[:, None] + via, out=distances)
@@ -40,10 +66,19 @@ def start_distances(counts: Counts) -> Floats:
 
 def newton_problem(counts: Counts, distances: Floats) -> tuple[Floats, Floats]:
     """(target, weight): near `distances`, the log-likelihood is a constant minus sum(weight * (d - target)^2) / 2."""
-    links, gaps = counts.links + PSEUDO_COUNT, np.maximum(counts.pairs - counts.links, 0) + PSEUDO_COUNT
-    odds = 1 / np.expm1(np.maximum(distances - np.add.outer(counts.effects, counts.effects), _NEAREST_START))
-    weight = gaps * odds * (1 + odds)
-    return distances + (gaps * odds - links) / weight, weight
+    links, gaps, chance = _binomial(counts, distances)
+    if counts.logistic:
+        slope, weight = (links + gaps) * chance - links, (links + gaps) * chance * (1 - chance)
+    else:
+        slope, weight = gaps * chance / (1 - chance) - links, gaps * chance / (1 - chance) ** 2
+    return distances + slope / weight, weight
+
+
+def _binomial(counts: Counts, distances: Floats) -> tuple[Floats, Floats, Floats]:
+    """Links, non-links, and the chance of a link at these distances."""
+    odds = np.exp(np.add.outer(counts.effects, counts.effects) - distances)
+    chance = odds / (1 + odds) if counts.logistic else np.minimum(odds, 1 - 1e-6)
+    return counts.links + PSEUDO_COUNT, np.maximum(counts.pairs - counts.links, 0) + PSEUDO_COUNT, chance
 
 
 def nearest_metric(

@@ -46,13 +46,14 @@ class Prior:
     offset: float = 1.0
     kappa: float = 2.5
     blur: float = 1.0
+    scatter: float = 0.05  # No deviation, but the mean squared distance inside a landmark at a blur of 0.
 
 
 def fit_cold(counts: Counts, distances: Floats, prior: Prior | None = None, dimension: int | None = None) -> Fit:
     """Fit from the Newton distances of at least FEWEST_LANDMARKS landmarks, and choose the dimension if not given."""
     prior, count = prior or Prior(), len(distances)
     sphere = (2.8 / max(distances.max(), 0.5)) ** 2
-    scalings = {0.0: _scaling(distances, 0.0), sphere: _scaling(distances, sphere)}
+    scalings = {0.0: scaling(distances, 0.0), sphere: scaling(distances, sphere)}
 
     def rough(dim: int) -> Fit:
         """A few steps from each start show which to follow."""
@@ -63,7 +64,7 @@ def fit_cold(counts: Counts, distances: Floats, prior: Prior | None = None, dime
         return _descend(counts, _parameters(lead), prior, enough=1)
 
     best = rough(dimension or 2)
-    while not dimension and best.dimension < min(_LARGEST_DIMENSION, count // 4):
+    while not dimension and best.dimension < min(_LARGEST_DIMENSION, count // 3):
         higher = rough(best.dimension + 1)
         if best.deviance - higher.deviance < _PENALTY * (count - higher.dimension) * max(higher.dispersion, 1):
             break
@@ -76,7 +77,15 @@ def fit_warm(counts: Counts, previous: Fit, prior: Prior | None = None, referenc
     return _descend(counts, _parameters(previous), prior or Prior(), _parameters(reference) if reference else 0.0)
 
 
-def _scaling(distances: Floats, kappa: float) -> Floats:
+def fit_distances(distances: Floats, dimension: int | None = None) -> tuple[Fit, float]:
+    """Least squares on distances between true points. Also returns the length that is the fit's unit."""
+    # Counts that all equal N, with exposure N exp(d), have a deviance close to N times the squared errors in d.
+    unit, links = distances.mean() / 2, np.full(distances.shape, 1e6)
+    counts = Counts(links, links * np.exp(np.minimum(distances / unit, 50) + 20), np.full(len(links), -10.0))
+    return fit_cold(counts, distances / unit, Prior(effect=0, offset=0, blur=0, scatter=1e-8), dimension), unit
+
+
+def scaling(distances: Floats, kappa: float) -> Floats:
     """Classical scaling in flat space, or its counterpart on a sphere. The leading coordinates come first."""
     squares = distances**2
     flat = (squares.mean(0) + squares.mean(1)[:, None] - squares.mean() - squares) / 2
@@ -107,8 +116,8 @@ def _descend(
     counts: Counts, theta: Floats, prior: Prior, centre: Floats | float = 0.0, steps: int = 50, enough: float = 0.05
 ) -> Fit:
     """Levenberg-Marquardt on half the deviance plus the prior's penalty, until a step gains less than `enough`."""
-    links, pairs = np.ascontiguousarray(counts.links, float), np.ascontiguousarray(counts.pairs, float)
-    exposure, count = counts.exposure, len(links)
+    links, exposure, pairs = (np.ascontiguousarray(x, float) for x in (counts.links, counts.exposure, counts.pairs))
+    count, model = len(links), (links, exposure, pairs, counts.logistic, float(prior.scatter))
     dim = (len(theta) - 3) // count - 1
     each = np.full((count, dim), prior.position), np.full(count, prior.effect)
     stiffness = np.maximum(_pack(*each, prior.blur, prior.offset, prior.kappa), 1e-6) ** -2.0
@@ -117,7 +126,7 @@ def _descend(
     def penalty(theta: Floats) -> float:
         return float(stiffness @ (theta - centre) ** 2 / 2)
 
-    loss, gradient, hessian, distances = evaluate(theta, links, exposure, pairs)
+    loss, gradient, hessian, distances = evaluate(theta, *model)
     objective, damping = loss + penalty(theta), 1e-2
     for _ in range(steps):
         # Coordinates share one brake, as they share a unit. The global parameters must be free to follow them.
@@ -125,7 +134,7 @@ def _descend(
         brake = damping * np.concatenate([np.full(len(theta) - 3, scale[:-3].mean()), scale[-3:] / 100])
         slope = gradient + stiffness * (theta - centre)
         step = solve(hessian, stiffness + brake, slope)[0]
-        result = evaluate(theta - step, links, exposure, pairs)
+        result = evaluate(theta - step, *model)
         gain, promised = objective - result[0] - penalty(theta - step), step @ (slope + brake * step) / 2
         if gain > 0:
             theta, objective, (loss, gradient, hessian, distances) = theta - step, objective - gain, result

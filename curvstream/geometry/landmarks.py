@@ -1,7 +1,7 @@
 """Landmarks are disjoint groups of hosts that stand for points of the latent space. Their links are the data."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -39,12 +39,13 @@ class Counts:
     """`links[a, b]` of `pairs[a, b]` host pairs are linked, each with chance exp(effects[a] + effects[b] - distance).
 
     Both matrices are symmetric and may be fractional. Their diagonals count ordered pairs inside a landmark, and no
-    estimate reads them.
+    estimate reads them. With `logistic`, expit takes the place of exp.
     """
 
     links: Floats
     pairs: Floats
     effects: Floats
+    logistic: bool = False
 
     @property
     def exposure(self) -> Floats:
@@ -52,12 +53,12 @@ class Counts:
         return np.asarray(self.pairs * np.exp(np.add.outer(self.effects, self.effects)))
 
 
-def count_links(adjacency: csr_array, landmarks: Landmarks, effects: bool = True) -> Counts:
-    """Links between landmarks. A host's effect is the log of its degree over the largest in its landmark, or else 0."""
-    weight = host_weights(adjacency, landmarks) if effects else np.ones(len(landmarks.hosts))
+def count_links(adjacency: csr_array, landmarks: Landmarks, effects: bool = True, logistic: bool = False) -> Counts:
+    """Links between landmarks. Without `effects`, all hosts are taken to be equally gregarious."""
+    weight = host_weights(adjacency, landmarks, logistic) if effects else np.ones(len(landmarks.hosts))
     links = np.zeros((len(landmarks), len(landmarks)))
     np.add.at(links, landmarks.group, host_links(adjacency, landmarks, landmarks.hosts))
-    return weighted_counts(links, landmarks.group, weight)
+    return replace(weighted_counts(links, landmarks.group, weight), logistic=logistic)
 
 
 def weighted_counts(links: Floats, group: Ints, weight: Floats) -> Counts:
@@ -68,12 +69,19 @@ def weighted_counts(links: Floats, group: Ints, weight: Floats) -> Counts:
     return Counts(links, np.maximum(np.outer(size, size) - np.diag(size), links), np.log(mean))
 
 
-def host_weights(adjacency: csr_array, landmarks: Landmarks) -> Floats:
-    """exp(effect) of each member."""
+def host_weights(adjacency: csr_array, landmarks: Landmarks, logistic: bool = False) -> Floats:
+    """exp(effect) of each member: its degree over the largest in its landmark.
+
+    Under the logistic link, only peers of exactly one of the two hosts are counted, as in Rasch's conditional estimate.
+    """
     degree = np.diff(adjacency.indptr)[landmarks.hosts].astype(float)
-    largest = np.ones(len(landmarks))
-    np.maximum.at(largest, landmarks.group, degree)
-    return np.asarray(degree / largest[landmarks.group])
+    order = np.lexsort((-degree, landmarks.group))
+    leader = order[landmarks.group[order].searchsorted(landmarks.group)]
+    if logistic:
+        rows = adjacency[landmarks.hosts].astype(bool)
+        shared = rows.multiply(rows[leader]).sum(axis=1)
+        return np.asarray((degree - shared + 0.5) / (degree[leader] - shared + 0.5))
+    return np.asarray(degree / np.maximum(degree[leader], 1))
 
 
 def host_links(adjacency: csr_array, landmarks: Landmarks, hosts: Ints) -> Floats:

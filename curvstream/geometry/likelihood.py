@@ -15,7 +15,6 @@ from curvstream.compiled import Floats, compiled
 
 # A count with mean mu has variance mu / (1 + _DENSE mu / pairs): nearly binomial, without the pole at a full count.
 _DENSE = 1.5
-_BLUR = 0.05  # The mean squared chord inside a landmark, where the blur parameter is 0.
 
 
 @compiled
@@ -40,11 +39,28 @@ def _arc(t: float) -> tuple[float, float]:
 
 
 @compiled
-def evaluate(theta: Floats, links: Floats, exposure: Floats, pairs: Floats) -> tuple[float, Floats, Floats, Floats]:
-    """Half the deviance, its gradient, its Gauss-Newton Hessian (upper triangle), and the distances."""
+def _compare(seen: float, mean: float, pairs: float, logistic: bool) -> tuple[float, float, float]:
+    """Half the deviance of one count, its slope in log(mean), and its information."""
+    surprise = seen * math.log(seen / mean) if seen > 0 else 0.0
+    if logistic:  # Here mean / pairs is the odds.
+        chance, gaps = mean / (mean + pairs), pairs - seen
+        surprise += pairs * math.log(1 + mean / pairs) + (gaps * math.log(gaps / pairs) if gaps > 0 else 0.0)
+        return surprise, pairs * chance - seen, pairs * chance * (1 - chance)
+    crowding, excess = _DENSE / pairs, mean - seen
+    return surprise + excess + crowding * excess**2 / 2, excess * (1 + crowding * mean), mean * (1 + crowding * mean)
+
+
+@compiled
+def evaluate(
+    theta: Floats, links: Floats, exposure: Floats, pairs: Floats, logistic: bool, scatter: float
+) -> tuple[float, Floats, Floats, Floats]:
+    """Half the deviance, its gradient, its Gauss-Newton Hessian (upper triangle), and the distances.
+
+    The mean squared chord inside a landmark is scatter * exp(blur).
+    """
     count, size = len(links), len(theta)
     width = (size - 3) // count
-    dim, blur, offset, kappa = width - 1, _BLUR * math.exp(theta[-3]), theta[-2], theta[-1]
+    dim, blur, offset, kappa = width - 1, scatter * math.exp(theta[-3]), theta[-2], theta[-1]
     shrink = 1 - kappa * blur / 2
     # In the space that embeds ours, a point x lies at sine * x sideways, and sqrt(kappa) * drop below the origin.
     radius2, sine, drop = np.zeros(count), np.empty(count), np.empty(count)
@@ -85,17 +101,14 @@ def evaluate(theta: Floats, links: Floats, exposure: Floats, pairs: Floats) -> t
             bend += fall**2 / 2 + kappa * fall * (drop_slope[a] - drop_slope[b])
             slope[-3] = -widen * blur * (1 - kappa * sharp2 / 2) / 2
             slope[-1] = widen * sharp2 * blur / 4 - stretch * bend - chord * chord2 * ratio_slope / 4
-            seen, crowding = links[a, b], _DENSE / pairs[a, b]
             mean = exposure[a, b] * math.exp(offset + theta[a * width + dim] + theta[b * width + dim] - chord * ratio)
-            loss += mean - seen + crowding * (seen - mean) ** 2 / 2
-            if seen > 0:
-                loss += seen * math.log(seen / mean)
+            misfit, residual, information = _compare(links[a, b], mean, pairs[a, b], logistic)
+            loss += misfit
             for k in range(width):
                 index[k], index[width + k] = a * width + k, b * width + k
-            precision = 1 + crowding * mean
             for i in range(len(slope)):
-                gradient[index[i]] += (mean - seen) * precision * slope[i]
-                weighted = mean * precision * slope[i]
+                gradient[index[i]] += residual * slope[i]
+                weighted = information * slope[i]
                 for j in range(i, len(slope)):
                     hessian[index[i], index[j]] += weighted * slope[j]
     return loss, gradient, hessian, distances

@@ -40,15 +40,23 @@ def midpoint_estimate(
 
     The paper's estimator has `midpoints=1`.
     """
-    x, y, z, m = quadruples(distances, best_midpoints(distances, midpoints, triangle_constant), triangle_constant).T
-    kappa = midpoint_curvature(distances[x, y], distances[x, z], distances[y, z], distances[x, m])
-    return float(np.median(truncate(kappa))) if len(kappa) else None
+    found = quadruples(distances, best_midpoints(distances, midpoints, triangle_constant), triangle_constant)
+    return float(np.median(truncate(midpoint_curvature(*lengths(distances, found)[:4])))) if len(found) else None
+
+
+def lengths(distances: Floats, quadruples: Ints) -> Floats:
+    """dxy, dxz, dyz, dxm, dym and dzm of each row (x, y, z, m), from one matrix or a stack of them."""
+    x, y, z, m = quadruples.T
+    return np.stack([distances[..., a, b] for a, b in ((x, y), (x, z), (y, z), (x, m), (y, m), (z, m))])
 
 
 def best_midpoints(distances: Floats, count: int, triangle_constant: float) -> Ints:
-    """Rows (y, z, m), best first, of the pairs that are the base of a fat triangle, each with its best midpoint."""
-    misfit, middle = _midpoints(distances, triangle_constant)
-    best = np.argsort(misfit, axis=None, kind="stable")[: min(count, np.isfinite(misfit).sum())]
+    """Rows (y, z, m), best first, of the pairs that are the base of a fat triangle, each with its best midpoint.
+
+    At most about a twelfth of all pairs are given: few points have few good midpoints.
+    """
+    misfit, middle = _midpoints(np.ascontiguousarray(distances, float), float(triangle_constant))
+    best = np.argsort(misfit, axis=None, kind="stable")[: min(count, 1 + misfit.size // 24, np.isfinite(misfit).sum())]
     y, z = np.divmod(best, len(distances))
     return np.stack([y, z, middle[y, z]], axis=1)
 
@@ -79,7 +87,7 @@ def _midpoints(distances: Floats, triangle_constant: float) -> tuple[Floats, Int
                 value = left * left + right * right + base * abs(left - right)
                 if value < least and m != y and m != z:
                     least, middle[y, z], middle_is_fat = value, m, is_fat
-            if fat > middle_is_fat:
+            if fat > middle_is_fat and base > 0:
                 misfit[y, z] = least / base**2
     return misfit, middle
 
