@@ -75,8 +75,8 @@ class Store:
         except (KeyError, TypeError, ValueError) as error:
             raise self._unusable(f"is damaged ({error!r})") from None
 
-    def commit(self, state: object, results: Results, sinks: Mapping[str, Collection[str]] | None = None) -> None:
-        """Save the state, `positions` and the results as one, and queue for each sink the kinds that it takes."""
+    def commit(self, state: object, results: Results, sinks: Mapping[str, str] | None = None) -> None:
+        """Save the state, `positions` and the results as one, and queue for each sink the kind that it takes."""
         blobs = snapshot.dump(state) | {_SETTINGS: self._depends, _POSITIONS: json.dumps(self.positions).encode()}
         with self._transaction() as db:
             saved = dict(db.execute("SELECT name, digest FROM blobs"))
@@ -85,7 +85,7 @@ class Store:
                     db.execute("REPLACE INTO blobs VALUES (?, ?, ?)", (name, digest, data))
             db.executemany("DELETE FROM blobs WHERE name = ?", [(name,) for name in saved])
             for kind, records in vars(results).items():
-                takers = [sink for sink, kinds in (sinks or {}).items() if kind in kinds]
+                takers = [sink for sink, taken in (sinks or {}).items() if taken == kind]
                 for record in records:
                     row = (kind, record["end" if kind == "windows" else "time"], json.dumps(record, allow_nan=False))
                     seq = db.execute("INSERT INTO records VALUES (NULL, ?, ?, ?)", row).lastrowid
@@ -123,10 +123,12 @@ class Store:
         with self._transaction() as db:
             db.execute("DELETE FROM outbox WHERE sink = ? AND seq <= ?", (sink, last))
 
-    def waiting(self) -> dict[str, int]:
+    def waiting(self, sinks: Collection[str]) -> dict[str, int]:
         """How many records each sink has yet to take."""
         with self._transaction() as db:
-            return dict(db.execute("SELECT sink, count(*) FROM outbox GROUP BY sink"))
+            return {
+                sink: db.execute("SELECT count(*) FROM outbox WHERE sink = ?", [sink]).fetchone()[0] for sink in sinks
+            }
 
     def _records(self, query: str, *values: object) -> list[Record]:
         with self._transaction() as db:
@@ -153,9 +155,7 @@ class Store:
                 elif application != _APPLICATION:
                     raise self._unusable("is not a curvstream state")
                 elif version > VERSION:
-                    raise self._unusable(
-                        f"has format {version}, and this release reads {VERSION}", "upgrade curvstream"
-                    )
+                    raise self._unusable(f"has format {version}, newer than this release's", "upgrade curvstream")
                 sound = db.execute("PRAGMA quick_check(1)").fetchone() == ("ok",)
                 rows = db.execute("SELECT name, digest, data FROM blobs").fetchall()
             except sqlite3.DatabaseError as error:

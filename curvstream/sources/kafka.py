@@ -11,6 +11,7 @@ from typing import Any
 from kafka import KafkaAdminClient, KafkaConsumer, TopicPartition, errors
 
 from curvstream.errors import InputError, RunError
+from curvstream.formats.decoder import Decoder
 from curvstream.settings import Settings
 from curvstream.sources.live import LINGER, SUMMARY_MARK, Activity, Chunk, Source
 
@@ -82,7 +83,7 @@ class KafkaSource(Source):
     """Every partition of one topic, whose messages hold flows or the summaries that `reduce` writes."""
 
     def __init__(self, url: str, settings: Settings) -> None:
-        super().__init__()
+        super().__init__("expired")
         brokers, self._topic = parse_url(url)
         self.key = f"kafka:{self._topic}"
         self._options = client_options(brokers, settings)
@@ -92,37 +93,44 @@ class KafkaSource(Source):
         self._troubles: list[tuple[str, str]] = []
 
     def read(self, position: Any) -> Iterator[Chunk]:
-        from curvstream.formats.decoder import Decoder
-
         if position:
             self._topic_id, self._offsets = position["topic_id"], dict(position["offsets"])
-        decoder = Decoder(self._settings, position and position["decoder"])
+        decoder = Decoder(self._settings, state=position and position["decoder"])
+        decoder.unit = "near offset"
         activity, surveyed = Activity(self._settings.idle_after), -float("inf")
         with connect(self._options) as admin, self._consumer() as consumer:
-            while True:
+            while not self.stopping.is_set():
                 if not self.connected or time.monotonic() - surveyed > SURVEY_EVERY:
                     self.connected, surveyed = self._survey(admin, consumer), time.monotonic()
                 messages, reached = self._gather(consumer)
-                awaited = activity.awaited(self._offsets, self._behind(consumer) | set(messages))
-                for name, values in messages.items():
-                    chunk = Chunk(partition=name, awaited=awaited)
-                    chunk.summaries = [value for value in values if value.startswith(SUMMARY_MARK)]
-                    if not chunk.summaries:
-                        chunk.batch = decoder.messages(values, f"partition {name} from offset {self._offsets[name]}")
-                    self._offsets[name] = reached[name]
-                    chunk.position = {
-                        "topic_id": self._topic_id,
-                        "offsets": dict(self._offsets),
-                        "decoder": decoder.state,
-                    }
+                chunks = [self._chunk(decoder, name, values, reached[name]) for name, values in messages.items()]
+                awaited = activity.awaited(self._offsets, self._behind(consumer), chunks)
+                chunks.append(Chunk(position=self._position(decoder), troubles=self._troubles))
+                self._troubles = []
+                for chunk in chunks:
+                    chunk.awaited = awaited if self._offsets else None
                     yield chunk
-                troubles, self._troubles = self._troubles, []
-                yield Chunk(awaited=awaited if self._offsets else None, troubles=troubles)
+
+    def _chunk(self, decoder: Decoder, name: str, values: list[bytes], reached: int) -> Chunk:
+        chunk = Chunk(partition=name)
+        if values[0].startswith(SUMMARY_MARK):
+            chunk.summaries = values
+        else:
+            decoder.name, decoder.line = f"partition {name}", reached - len(values) - 1
+            with self.decoding():
+                chunk.batch = decoder.messages(values)
+        self._offsets[name] = reached
+        chunk.position = self._position(decoder)
+        return chunk
+
+    def _position(self, decoder: Decoder) -> dict[str, Any]:
+        return {"topic_id": self._topic_id, "offsets": dict(self._offsets), "decoder": decoder.state}
 
     def _consumer(self) -> KafkaConsumer:
         return KafkaConsumer(
             **self._options,
             bootstrap_timeout_ms=None,
+            enable_auto_commit=False,
             auto_offset_reset="none",
             allow_auto_create_topics=False,
             isolation_level="read_committed",
@@ -145,10 +153,13 @@ class KafkaSource(Source):
             partitions = [TopicPartition(self._topic, number) for number in range(len(topic["partitions"]))]
             if set(partitions) != consumer.assignment():
                 latest = self._settings.kafka_start == "latest" and not self._offsets
-                starts = (consumer.end_offsets if latest else consumer.beginning_offsets)(partitions)
+                start = consumer.end_offsets if latest else consumer.beginning_offsets
+                # One at a time: asked for several, kafka-python fails on any whose leader it does not know yet.
+                new = [partition for partition in partitions if str(partition.partition) not in self._offsets]
+                self._offsets |= {str(partition.partition): start([partition])[partition] for partition in new}
                 consumer.assign(partitions)
-                for partition, start in starts.items():
-                    consumer.seek(partition, self._offsets.setdefault(str(partition.partition), start))
+                for partition in partitions:
+                    consumer.seek(partition, self._offsets[str(partition.partition)])
         except errors.KafkaError as error:
             self._judge(error)
             return False
@@ -168,29 +179,30 @@ class KafkaSource(Source):
                     messages[str(partition.partition)] += values
                     reached[str(partition.partition)] = records[-1].offset + 1
                     count, size = count + len(values), size + sum(map(len, values))
-        except (errors.OffsetOutOfRangeError, errors.LogTruncationError):
-            self._rejoin(consumer, reached)
+        except errors.OffsetOutOfRangeError as error:
+            self._rejoin(consumer, dict.fromkeys(error.args[0]), reached)
+        except errors.LogTruncationError as error:
+            self._rejoin(consumer, error.divergent_offsets, reached)
         except errors.KafkaError as error:
             self._judge(error)
         return messages, reached
 
-    def _rejoin(self, consumer: KafkaConsumer, reached: dict[str, int]) -> None:
-        """Move to the nearest offset that the broker still has, in each partition that has lost ours."""
-        try:
-            partitions = list(consumer.assignment())
-            first, last = consumer.beginning_offsets(partitions), consumer.end_offsets(partitions)
-        except errors.KafkaError as error:
-            self._judge(error)
-            return
-        for partition in partitions:
+    def _rejoin(self, consumer: KafkaConsumer, lost: dict[TopicPartition, Any], reached: dict[str, int]) -> None:
+        """Go on from where each partition's log parted from what we read, or the nearest offset that it has."""
+        for partition, fork in lost.items():
+            try:
+                first, last = consumer.beginning_offsets([partition]), consumer.end_offsets([partition])
+            except errors.KafkaError as error:
+                self._judge(error)
+                continue
             name = str(partition.partition)
             offsets = reached if name in reached else self._offsets
-            wanted, offsets[name] = offsets[name], min(max(offsets[name], first[partition]), last[partition])
+            wanted = offsets[name]
+            offsets[name] = min(max(fork.offset if fork else wanted, first[partition]), last[partition])
             consumer.seek(partition, offsets[name])
-            if wanted != offsets[name]:
-                self.dropped["expired"] += max(0, offsets[name] - wanted)
-                text = f"Partition {name} no longer has offset {wanted}; reading goes on from {offsets[name]}."
-                self._troubles.append(("lost", text))
+            self.dropped["expired"] += max(0, offsets[name] - wanted)
+            text = f"Partition {name} no longer has offset {wanted}; reading goes on from {offsets[name]}."
+            self._troubles.append(("lost", text))
 
     def _behind(self, consumer: KafkaConsumer) -> set[str]:
         """The partitions that are not known to have been read to their end."""

@@ -1,13 +1,17 @@
 """What every live source gives the daemon."""
 
+import threading
 import time
 from abc import ABC, abstractmethod
-from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any
 
+from curvstream.formats.decoder import Decoder
 from curvstream.formats.flows import Batch
+from curvstream.formats.streams import MAX_RECORD
 
 # How a message from `curvstream reduce` begins.
 SUMMARY_MARK = b"curvstream-summary"
@@ -19,12 +23,17 @@ LINGER = 0.2
 class Chunk:
     """One stretch of a feed. The daemon takes all of it into its state or none."""
 
-    batch: Batch | None = None
+    batch: Batch = field(default_factory=Batch)
     summaries: list[bytes] = field(default_factory=list)
     partition: str = ""
     position: Any = None  # plain data, never changed afterwards, from which `read` goes on after this chunk
     awaited: frozenset[str] | None = None  # the partitions that windows must wait for, in a feed that has several
     troubles: list[tuple[str, str]] = field(default_factory=list)  # the kind and summary of each feed event
+    made: float = field(default_factory=time.monotonic)
+
+    @property
+    def usable(self) -> bool:
+        return bool(self.batch.flows.height or self.summaries)
 
 
 class Source(ABC):
@@ -35,12 +44,14 @@ class Source(ABC):
     connected = False
     backlog = 0  # messages, bytes or datagrams known to be waiting
 
-    def __init__(self) -> None:
-        self.dropped: Counter[str] = Counter()  # what was lost before it became a record, by reason
+    def __init__(self, *reasons: str) -> None:
+        self.dropped = dict.fromkeys(reasons, 0)  # how much was lost before it became records, and why
+        self.stopping = threading.Event()
+        self.decoding: Callable[[], AbstractContextManager[object]] = nullcontext  # lets the daemon time that stage
 
     @abstractmethod
     def read(self, position: Any) -> Iterator[Chunk]:
-        """Chunks from a saved position, or None, on. Empty ones while the feed is quiet let the reader stop."""
+        """Chunks from a saved position, or None, on. Once `stopping` is set, only what could not be read again."""
 
 
 class Batches(Source):
@@ -53,7 +64,7 @@ class Batches(Source):
         self._batches = batches
 
     def read(self, position: Any) -> Iterator[Chunk]:
-        return map(Chunk, self._batches)
+        return map(Chunk, takewhile(lambda _: not self.stopping.is_set(), self._batches))
 
 
 class Activity:
@@ -64,12 +75,24 @@ class Activity:
         self._heard: dict[str, float] = {}
         self._silent = True
 
-    def awaited(self, partitions: Collection[str], busy: Collection[str]) -> frozenset[str]:
-        """Of all `partitions`, given those that have just brought records or have more to bring."""
+    def awaited(self, partitions: Collection[str], behind: Collection[str], chunks: list[Chunk]) -> frozenset[str]:
+        """Of all `partitions`, given those that have more to read and the chunks that have just been read."""
+        busy = [chunk.partition for chunk in chunks if chunk.usable]
         now = time.monotonic()
         # When a whole feed resumes, the first partition to speak must not close the others' windows.
         woken = partitions if busy and self._silent else busy
         self._heard = {name: self._heard.get(name, now) for name in partitions} | dict.fromkeys(woken, now)
         awaited = frozenset(name for name, heard in self._heard.items() if now - heard < self._idle_after)
         self._silent = not awaited
-        return awaited
+        return awaited.union(behind)
+
+
+def whole_lines(decoder: Decoder, block: bytes, final: bool) -> tuple[Batch, int]:
+    """The flows in a block, and how many of its bytes they used. A half-written last line waits, unless `final`."""
+    text = block.lstrip(b"\0")  # the hole that a writer leaves when its file is truncated under it
+    end = len(text) if final else text.rfind(b"\n") + 1
+    batch = decoder.lines(text[:end].removesuffix(b"\n") + b"\n") if end else Batch()
+    if not end and len(text) >= MAX_RECORD:
+        batch.reject(decoder.name, f"a line is longer than the limit of {MAX_RECORD >> 20} MiB")
+        end = len(text)
+    return batch, len(block) - len(text) + end
