@@ -19,7 +19,8 @@ class Format:
     marks: str = ""  # a header or record is of this format if it has all the names, joined by +, of one of these
     header: str = ""  # the columns of rows that come without a header
     row: str = ""  # a pattern that recognises such a row
-    embedded: str = ""  # a pattern that finds such rows inside JSON records
+    envelope: str = ""  # keys of JSON records that carry such rows as strings
+    embedded: str = ""  # a pattern that tells those strings from the others
     footer: str = ""  # a pattern for lines that are not records
     kinds: tuple[str, ...] = ()  # the values of `kind` that are flows
     opened: Mapping[str, bool] = field(default_factory=dict)  # what each value of `src_opened` means
@@ -232,7 +233,8 @@ _DECLARED = (
         header="version account-id interface-id srcaddr dstaddr srcport dstport protocol packets bytes start end "
         "action log-status",
         row=r"2( \S+){9} \d+ \d+ \S+ (OK|NODATA|SKIPDATA)",
-        embedded=r'"message"\s*:\s*"[^"]*"',
+        embedded=r"^[0-9A-Za-z-][^ ]* [^ ]+ [^ ]",
+        envelope="message logEvents",
         hostless=True,
     ),
     Format(
@@ -240,7 +242,8 @@ _DECLARED = (
         _fields("time", "src", "dst", "srcport", "dstport", bytes="bytes", bytes_back="bytesback"),
         header="time src dst srcport dstport protocol direction decision state packets bytes packetsback bytesback",
         row=r"\d{10,13}(,[^,]+){2},\d+,\d+,\w+,[IO],[A-E](,[^,]*)*",
-        embedded=r'"\d{10,13},[^"]*"',
+        embedded=r"^[0-9]{10,13},",
+        envelope="flowRecords.flows properties.flows records",
         src_opens=True,
     ),
 )

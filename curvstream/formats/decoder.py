@@ -75,7 +75,7 @@ class Decoder:
         """Whole lines. If they cannot be recognised, this raises `InputError` and reads none of them."""
         block = block.removeprefix(codecs.BOM_UTF8)
         line = self.line
-        if self.layout is None and not block.strip():
+        if self.layout is None and (not block or block.isspace()):
             self.line += block.count(b"\n")
             return Batch()
         known = self.layout
@@ -113,8 +113,6 @@ class Decoder:
                     raise error from None
         else:
             self.layout, above = delimited.recognise([line[:HEAD] for line in lines], self.settings)
-        if self.clock.day_first is None:
-            self.clock.day_first = self.layout.form.day_first
         return above
 
     def _flows(self, block: bytes, layout: Layout) -> pl.DataFrame:
@@ -133,7 +131,8 @@ class Decoder:
         if cut_short:
             faults = faults.scatter(len(faults) - 1, "the last line is cut short")
         footer = f"|^(?:{layout.form.footer})\\s*$" if layout.form.footer else ""
-        ignored = lines.str.contains(delimited.NO_RECORD + footer)
+        as_read = delimited.requoted(lines.clone(), layout.separator) if layout.separator and b'"' in block else lines
+        ignored = as_read.str.contains(delimited.NO_RECORD + footer)
         if layout.separator:
             wordy = lines.filter(faults.is_not_null())
             wordy = (
@@ -160,8 +159,11 @@ class Decoder:
         lines = delimited.lines_of(block)
         index, texts = records.embedded_rows(lines, self.layout.embedded)
         rows = self._flows(delimited.to_block(texts.fill_null("")), self.layout)
-        faults = _faults(rows).set(texts.is_null(), SKIP)
         whole = lines.str.strip_chars_end().str.ends_with("}")
+        if FAULT not in rows.columns and whole.all():
+            self.line += len(lines)
+            return Batch(rows)
+        faults = _faults(rows).set(texts.is_null(), SKIP)
         if not whole.all():
             faults = faults.set(~whole.gather(index), NOT_JSON)
             faults = faults.set(lines.str.contains(delimited.NO_RECORD).gather(index), IGNORE)

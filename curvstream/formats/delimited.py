@@ -13,7 +13,7 @@ from curvstream.errors import InputError
 from curvstream.formats.binary import Octets
 from curvstream.formats.catalog import GENERIC, candidates, plain
 from curvstream.formats.layout import OVERFLOW, Layout, Place, find_layout, in_order, label, lacking, require
-from curvstream.formats.streams import HEAD
+from curvstream.formats.streams import HEAD, MAX_FIELD_LINES
 from curvstream.settings.reading import ReadingSettings
 
 SEPARATORS = "\t;,| "
@@ -27,7 +27,10 @@ TIME = re.compile(r"['\[]?([A-Za-z]{3,9}[,. -]+){0,2}-?\d[\d\W_]*(\w{1,9}[\d\W]*
 def split_line(line: str, separator: str) -> list[str]:
     """One line's fields, trimmed."""
     line = " ".join(line.split()) if separator == " " else line.replace("\r", "")
-    fields = next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True), [])
+    if '"' in line:
+        fields = next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True))
+    else:
+        fields = line.split(separator)
     return [field.strip() for field in fields]
 
 
@@ -36,7 +39,11 @@ def lines_of(block: bytes) -> pl.Series:
 
 
 def count_lines(block: bytes) -> int:
-    return sum(int(np.count_nonzero(piece == ord("\n"))) for piece in _pieces(block)) + (not block.endswith(b"\n"))
+    return _count(block, "\n") + (not block.endswith(b"\n"))
+
+
+def _count(block: bytes, letter: str) -> int:
+    return sum(int(np.count_nonzero(piece == ord(letter))) for piece in _pieces(block))
 
 
 def _pieces(block: bytes, overlap: int = 0) -> Iterator[Octets]:
@@ -55,7 +62,7 @@ def recognise(lines: list[str], settings: ReadingSettings) -> tuple[Layout, int]
     """The layout of a feed that begins with these lines, and how many of them are titles and header."""
     listed = in_order(settings)
     for number, line in enumerate(lines):
-        if layout := read_header(line, settings):
+        if not line[:1].isdigit() and (layout := read_header(line, settings)):
             above = number + 1 + "".join(lines[number + 1 : number + 2]).startswith("#types")
             return _sampled(layout, lines[above:]), above
         if line.strip() and not listed and (found := _declared(line, lines, settings)):
@@ -97,13 +104,16 @@ def read_header(line: str, settings: ReadingSettings) -> Layout | None:
 
 
 def _numbered(names: list[str]) -> dict[str, Place]:
-    return {name: [str(number)] for number, name in reversed(list(enumerate(names)))}
+    places: dict[str, Place] = {}
+    for number, name in enumerate(names):
+        places.setdefault(name, [str(number)])
+    return places
 
 
 def _declared(line: str, lines: list[str], settings: ReadingSettings) -> tuple[Layout, int] | None:
     """A format that has no header, known by the look of a row."""
     for key, form in candidates(settings.format).items():
-        for separator in SEPARATORS if form.row else "":
+        for separator in (separator for separator in SEPARATORS if form.row and separator in line):
             fields = split_line(line, separator)
             if any(re.fullmatch(form.row, glue.join(fields).rstrip(glue)) for glue in ", "):
                 return _headless(form.header.split(), key, lines, settings)
@@ -122,11 +132,17 @@ def _headless(names: list[str], key: str, lines: list[str], settings: ReadingSet
     at = int(layout.places["time"][0][0]) if "time" in layout.places else None
 
     def rows(separator: str) -> list[int]:
-        split = ((n, split_line(line, separator)) for n, line in enumerate(lines) if not re.match(r"\s*[#%]", line))
+        split = (
+            (n, split_line(line, separator))
+            for n, line in enumerate(lines)
+            if separator in line and line[0] not in "#%"
+        )
         return [n for n, row in split if len(row) >= needed and (at is None or TIME.fullmatch(row[at]))]
 
-    layout.separator = max(SEPARATORS, key=lambda separator: len(rows(separator)))
-    if not (found := rows(layout.separator)):
+    layout.separator, found = max(
+        ((separator, rows(separator)) for separator in SEPARATORS), key=lambda fit: len(fit[1])
+    )
+    if not found:
         sample = next((line for line in reversed(lines[:3]) if line.strip()), "")
         flag = "--format" if key else "--columns"
         raise InputError(f"rows such as {sample[:200]!r} do not hold {','.join(names)}; check {flag}")
@@ -186,7 +202,7 @@ def split_block(
         )
         return rows.select(*types).collect()
 
-    if not (quoted and f'{separator} "'.encode() in block[:HEAD]):
+    if not quoted or not (_count(block, '"') % 2 or f'{separator} "'.encode() in block[:HEAD]):
         for attempt in ({**types, **hoped}, types)[not hoped :]:
             with contextlib.suppress(pl.exceptions.PolarsError):
                 fields = scan(block, attempt)
@@ -194,7 +210,7 @@ def split_block(
                     return fields
                 break
     lines = lines_of(block)
-    return scan(to_block(_requoted(lines, separator) if quoted else lines), types)
+    return scan(to_block(requoted(lines, separator) if quoted else lines), types)
 
 
 def _has_wide_gaps(block: bytes) -> bool:
@@ -208,7 +224,7 @@ def _row_pattern(separator: str) -> str:
     return f"^{field}(?:{gap}{field})*$"
 
 
-def _requoted(lines: pl.Series, separator: str) -> pl.Series:
+def requoted(lines: pl.Series, separator: str) -> pl.Series:
     """Rewrite lines whose quotes would make Polars fail or run lines together.
 
     A field that goes on over several lines is joined onto its first, and the others are left empty.
@@ -219,7 +235,7 @@ def _requoted(lines: pl.Series, separator: str) -> pl.Series:
         if number in mended:
             continue
         line = lines[number]
-        for extra, more in enumerate(lines[number + 1 : number + 20] if line.count('"') % 2 else [], 1):
+        for extra, more in enumerate(lines[number + 1 : number + MAX_FIELD_LINES] if line.count('"') % 2 else [], 1):
             if more.count('"') % 2:
                 joined = " ".join(lines[number : number + extra + 1])
                 if re.match(_row_pattern(separator), joined):

@@ -7,7 +7,8 @@ import polars as pl
 from curvstream.formats.delimited import NO_VALUE
 from curvstream.formats.flows import MAX_BYTES, MAX_EXAMPLES, OPAQUE_PORT, Batch, Reject
 from curvstream.formats.layout import BROKEN, OVERFLOW, Layout, label
-from curvstream.formats.times import Clock, to_numbers
+from curvstream.formats.spellings import to_numbers
+from curvstream.formats.times import Clock
 
 MAX_HOST = 255
 _MAX_PORT = 1 << 20  # LANL's opaque ports are beyond the real ones
@@ -33,6 +34,9 @@ def to_flows(fields: pl.DataFrame, layout: Layout, clock: Clock, arrival: float)
         return first
 
     form, has = layout.form, layout.places
+    clock.decimal_comma = layout.separator == ";"
+    if clock.day_first is None:
+        clock.day_first = form.day_first
     (src, long_src), (dst, long_dst) = _host(column("src")), _host(column("dst"))
     times = _times(fields, layout, clock, arrival)
     flows = {"time": times, "src": src, "dst": dst}

@@ -30,7 +30,6 @@ def read_rows(table: pl.LazyFrame, name: str, clock: Clock, arrival: float) -> I
     if (listed := in_order(settings)) and not set(listed) <= set(names):
         names = {new: [old] for new, old in zip(listed, schema, strict=False)}
     layout = require(find_layout(names, settings), names, settings)
-    clock.day_first = layout.form.day_first
     places = {label(place): place for group in layout.places.values() for place in group}
     table = table.select(pl.selectors.by_name({place[0] for place in places.values()}))
     starts = range(0, table.select(pl.len()).collect().item(), _ROWS)
@@ -47,8 +46,10 @@ def read_rows(table: pl.LazyFrame, name: str, clock: Clock, arrival: float) -> I
                     if clock.day_first is None:
                         rows(later)
             flows = rows(start)
-        numbers = pl.int_range(start + 1, start + 1 + flows.height, eager=True)
-        batch = to_batch(flows, f"{name} row", numbers) if FAULT in flows.columns else Batch(flows)
+        if FAULT in flows.columns:
+            batch = to_batch(flows, f"{name} row", pl.int_range(start + 1, start + 1 + flows.height, eager=True))
+        else:
+            batch = Batch(flows)
         batch.format = "parquet"
         yield batch
 

@@ -51,7 +51,7 @@ def recognise(lines: list[str], settings: ReadingSettings) -> Layout:
     names = {".".join(place): place for place, _ in found}
     layout = find_layout(names, settings)
     missing = lacking(layout, settings)
-    if missing and (embedded := _embedded_layout(lines, settings)):
+    if missing and (embedded := _embedded_layout(lines, names, settings)):
         return embedded
     # Keys come and go between records, so look for those that these lines lack too.
     chosen = {item.partition("=")[0] for item in settings.columns}
@@ -74,22 +74,23 @@ def _place_of(name: str, seen: list[Place]) -> Place:
     return next((place for place in seen if plain(".".join(place)) == plain(name)), name.split("."))
 
 
-def _embedded_layout(lines: list[str], settings: ReadingSettings) -> Layout | None:
+def _embedded_layout(lines: list[str], names: Mapping[str, Place], settings: ReadingSettings) -> Layout | None:
     for form in candidates(settings.format).values():
-        if (
-            form.embedded
-            and (rows := embedded_rows(pl.Series(lines), form.embedded)["row"].drop_nulls().head(100)).len()
-        ):
-            layout, _ = delimited.recognise(rows.to_list(), settings)
-            layout.embedded = form.embedded
-            return layout
+        if names.keys() & form.envelope.split():
+            rows = embedded_rows(pl.Series(lines), form.embedded)["row"].drop_nulls().head(100).to_list()
+            if rows:
+                layout, _ = delimited.recognise(rows, settings)
+                layout.embedded = form.embedded
+                return layout
     return None
 
 
 def embedded_rows(lines: pl.Series, pattern: str) -> pl.DataFrame:
-    """The `row`s that a pattern finds as JSON strings, each with the `index` of its line. Null for a line with none."""
-    found = lines.str.extract_all(pattern).to_frame("row").with_row_index().explode("row", empty_as_null=True)
-    return found.with_columns(pl.col("row").str.strip_suffix('"').str.replace(r'^.*"', ""))
+    """The JSON strings that match, each as a `row` with the `index` of its line. A line with none has a null row."""
+    strings = lines.to_frame("row").lazy().select(pl.col("row").str.split('"')).with_row_index()
+    found = strings.explode("row", empty_as_null=True).filter(pl.col("row").str.contains(pattern)).collect()
+    bare = pl.repeat(True, len(lines), eager=True).scatter(found["index"], False).arg_true().to_frame("index")
+    return pl.concat([found, bare], how="diagonal").sort("index", maintain_order=True) if bare.height else found
 
 
 def read_fields(block: bytes, layout: Layout) -> pl.DataFrame:

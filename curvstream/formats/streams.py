@@ -6,6 +6,7 @@ import gzip
 import io
 import lzma
 import os
+import re
 import sys
 import zlib
 from collections.abc import Callable, Generator, Iterator
@@ -19,6 +20,8 @@ from curvstream.errors import InputError
 BLOCK = 16 << 20
 MAX_RECORD = 8 << 20  # a line or a JSON record, after decompression
 HEAD = 1 << 16  # how much of a file may be looked at to recognise it
+MAX_FIELD_LINES = 20
+_OPENS_FIELD = re.compile(rb'(^|[,;|\t])"([^"]|"")*+$')
 _PARALLEL_FROM = 1 << 20
 
 
@@ -28,7 +31,7 @@ class Stream:
     def __init__(self, source: Any, position: Callable[[], int], may_wait: bool, plain: bool = False) -> None:
         self._source, self._may_wait, self._tell = source, may_wait, position
         self.position = 0  # in the file as it is stored
-        self._is_plain_file = plain
+        self.is_plain_file = plain
         self.head = self._guarded(source.read, HEAD).removeprefix(codecs.BOM_UTF8)
         self._unread = io.BytesIO(self.head)
         if self.head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
@@ -47,18 +50,22 @@ class Stream:
         return self._ahead(self._whole_lines)
 
     def _whole_lines(self) -> bytes:
-        block = self._cut_from_file() if self._is_plain_file else self._cut_from_stream()
+        block = self._cut_from_file() if self.is_plain_file else self.read(BLOCK) + self._line()
+        # A quoted field may go on over a few lines, which must stay together.
+        odd = [line for line in block[-HEAD:].rsplit(b"\n", MAX_FIELD_LINES)[-MAX_FIELD_LINES:] if line.count(b'"') % 2]
+        for _ in range(MAX_FIELD_LINES if odd and _OPENS_FIELD.search(odd[-1]) else 0):
+            block += (line := self._line())
+            if line.count(b'"') % 2:
+                break
         if b"\n" not in self.head:  # lines may end in a carriage return alone
             block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         if overlong(block):
             raise InputError(f"a line is longer than the limit of {MAX_RECORD >> 20} MiB; is this a flow log?")
         return block
 
-    def _cut_from_stream(self) -> bytes:
-        block = self.read(BLOCK)
-        if not (end := self._unread.readline()).endswith(b"\n"):
-            end += self._guarded(self._source.readline, MAX_RECORD + 1)
-        return block + end
+    def _line(self) -> bytes:
+        line = self._unread.readline()
+        return line if line.endswith(b"\n") else line + self._guarded(self._source.readline, MAX_RECORD + 1)
 
     def _cut_from_file(self) -> bytes:
         """Finding the end first saves copying the block, which takes as long as reading it."""

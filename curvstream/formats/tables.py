@@ -10,8 +10,9 @@ import polars as pl
 from curvstream.errors import InputError
 from curvstream.formats import delimited
 from curvstream.formats.catalog import plain
+from curvstream.formats.spellings import to_numbers
 from curvstream.formats.streams import HEAD, name_of, open_stream
-from curvstream.formats.times import Clock, to_numbers
+from curvstream.formats.times import Clock
 from curvstream.settings.reading import ReadingSettings
 
 MAX_BYTES = 1 << 30
@@ -24,6 +25,7 @@ class Table:
     name: str
     cells: pl.DataFrame  # the columns are named "0", "1" and so on
     lines: pl.Series  # where each row is in the file
+    decimal_comma: bool
 
     def find(self, *names: str) -> int | None:
         """The column that the first row calls by one of these names, whatever its case, spacing and punctuation."""
@@ -37,7 +39,7 @@ class Table:
 
     def body(self) -> "Table":
         """The table without its first row."""
-        return Table(self.name, self.cells.slice(1), self.lines.slice(1))
+        return Table(self.name, self.cells.slice(1), self.lines.slice(1), self.decimal_comma)
 
     def text(self, column: int) -> pl.Series:
         """A column in which no cell may be empty."""
@@ -45,12 +47,12 @@ class Table:
 
     def numbers(self, column: int, optional: bool = False) -> pl.Series:
         """A column of numbers, `inf` and `nan` among them. If optional, empty cells are null."""
-        return self._checked(column, to_numbers(self.cells[:, column]), "a number", optional)
+        return self._checked(column, to_numbers(self.cells[:, column], self.decimal_comma), "a number", optional)
 
     def times(self, column: int, settings: ReadingSettings, optional: bool = False) -> pl.Series:
         """A column of times, in seconds, by the rules for flow logs."""
         try:
-            seconds = Clock(settings).seconds(self.cells[:, column])
+            seconds = Clock(settings, decimal_comma=self.decimal_comma).seconds(self.cells[:, column])
         except InputError as error:
             raise InputError(f"{self.name}: {error}") from error
         return self._checked(column, seconds, "a time (see --time-format)", optional)
@@ -92,7 +94,7 @@ def read_table(path: Path) -> Table:
     titles = _titles(cells.head(50).rows())
     columns = [column for column in cells.slice(titles) if column.null_count() < len(column)]
     cells = pl.DataFrame({str(number): column for number, column in enumerate(columns)})
-    return Table(name_of(path), cells, kept.slice(titles) + 1)
+    return Table(name_of(path), cells, kept.slice(titles) + 1, decimal_comma=separator == ";")
 
 
 def _shape(lines: list[str]) -> tuple[str, int]:

@@ -2,30 +2,21 @@
 
 import re
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 import polars as pl
 
 from curvstream.errors import InputError
+from curvstream.formats.spellings import read_date, to_numbers
 from curvstream.settings.reading import ReadingSettings
 
 _PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
+_YEAR_1000 = -30_610_224_000 * 10**6
+_NUMBER = re.compile(r"[\d.]+")
+SAY_ORDER = "add --time-format day-first or --time-format month-first"
 _LIMIT = 1e11  # seconds; a larger number is in a smaller unit
-_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
-_ISO = re.compile(r"\d{4}([-/])\d\d\1\d\d([T ])\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:?\d\d)?")
-_CLOCK = (
-    r"(?:(?:t|[-_:]|,? (?:at )?)(?<hour>\d\d?)(?:[:.h]?(?<minute>\d\d)(?:[:.]?(?<second>\d\d(?:[.,]\d+)?))?)?"
-    r" ?(?:(?<half>[ap])\.?m\.?)?)?"
-    r" ?(?<utc>z|utc|gmt)?(?:(?<sign>[+-])(?<hours>\d\d?):?(?<minutes>\d\d)?(?: utc)?)?$"
-)
-_DATES = (
-    r"(?<year>\d{4})[-/. ](?<month>\d\d?|[a-z]{3,9})[-/. ](?<day>\d\d?)",
-    r"(?<year>\d{4})(?<month>\d\d)(?<day>\d\d)",
-    r"(?<day>\d\d?)(?:st|nd|rd|th|\.)?[-/ ]?(?<month>[a-z]{3,9})\.?,?[-/ ]?(?<year>\d{4}|\d\d)",
-    r"(?<month>[a-z]{3,9})\.?[- ](?<day>\d\d?)(?:st|nd|rd|th)?,?[- ](?<year>\d{4})",
-    r"(?<day>\d\d?)\. ?(?<month>\d\d?)\. ?(?<year>\d{4}|\d\d)",
-)
-_EITHER_WAY = r"(?<day>\d\d?)[-/](?<month>\d\d?)(?:-|/)(?<year>\d{4}|\d\d)"
+_FIXED = re.compile(r"(\d{4}|\d\d)([-/])\d\d\2(?:\d{4}|\d\d)([T -])\d\d:\d\d(:\d\d)?(\.\d+)?(Z|[+-]\d\d:?\d\d)?")
 
 
 class UnsettledDates(InputError):
@@ -38,7 +29,11 @@ class Clock:
 
     settings: ReadingSettings
     day_first: bool | None = None
+    decimal_comma: bool = False
     contradiction: str | None = None  # a date that reads only the other way
+
+    def __post_init__(self) -> None:
+        self.day_first = {"day-first": True, "month-first": False}.get(self.settings.time_format or "", self.day_first)
 
     def seconds(self, values: pl.Series) -> pl.Series:
         """Null where a value is not a time."""
@@ -50,11 +45,17 @@ class Clock:
         if values.dtype.is_numeric():
             return self._scaled(values)
         values = values.cast(pl.String)
-        found = _ISO.fullmatch(values.first(ignore_nulls=True) or "")  # type: ignore[arg-type]
-        seconds = self._iso(values, found) if found else self._scaled(values)
-        if seconds.null_count() > values.null_count():
-            rest = values.filter(seconds.is_null()).drop_nulls().unique(maintain_order=True)
-            seconds = seconds.fill_null(values.replace_strict(rest, self._spelled(rest), default=None))
+        if (first := cast("str | None", values.first(ignore_nulls=True))) is None:
+            return values.cast(pl.Float64)
+        seconds = self._scaled(values) if _NUMBER.fullmatch(first) else self._fixed(values, first)
+        if seconds is None or seconds.null_count() > values.null_count():
+            rest = (
+                (values if seconds is None else values.filter(seconds.is_null()))
+                .drop_nulls()
+                .unique(maintain_order=True)
+            )
+            spelled = values.replace_strict(rest, self._spelled(rest), default=None, return_dtype=pl.Float64)
+            seconds = spelled if seconds is None else seconds.fill_null(spelled)
         return seconds
 
     def _scaled(self, values: pl.Series) -> pl.Series:
@@ -75,13 +76,21 @@ class Clock:
                 array = np.where(stamps, written.to_numpy(), array)
         return pl.Series(np.where(np.abs(array) < _LIMIT, array, np.nan), nan_to_null=True)
 
-    def _iso(self, values: pl.Series, found: re.Match[str]) -> pl.Series:
-        dash, gap, fraction, zone = found.groups()
-        digits = len(fraction or ".") - 1
-        pattern = f"%Y{dash}%m{dash}%d{gap}%H:%M:%S" + {0: "", 3: ".%3f", 6: ".%6f", 9: ".%9f"}.get(digits, "%.f")
+    def _fixed(self, values: pl.Series, first: str) -> pl.Series | None:
+        """The fast way, for times of fixed width that are laid out like the first."""
+        found = _FIXED.fullmatch(first)
+        if not found or (len(found[1]) == 2 and (self.day_first is None or not first[6:10].isdigit())):
+            return None
+        start, dash, gap, second, fraction, zone = (part or "" for part in found.groups())
+        date = ("%Y", "%m", "%d") if len(start) == 4 else ("%d", "%m", "%Y") if self.day_first else ("%m", "%d", "%Y")
+        digits = {0: "", 4: ".%3f", 7: ".%6f", 10: ".%9f"}.get(len(fraction), "%.f")
         # A zone that is matched as plain text keeps Polars on its fast parser.
-        parse = pl.first().str.to_datetime(pattern + (zone or ""), time_unit="us", strict=False, cache=False)
+        pattern = f"{dash.join(date)}{gap}%H:%M{second and ':%S'}{digits}{zone}"
+        repeated = values.head(64).n_unique() < 16
+        parse = pl.first().str.to_datetime(pattern, time_unit="us", strict=False, cache=repeated)
         stamps = values.to_frame().lazy().select(parse).collect(engine="streaming").to_series()  # on every core
+        if (stamps.to_physical().min() or 0) < _YEAR_1000:  # type: ignore[operator]
+            return None  # a year of two digits
         if not zone:
             return self._instants(stamps)
         offset = 0 if zone == "Z" else int(zone[:3]) * 3600 + int(zone[0] + zone[-2:]) * 60
@@ -104,70 +113,27 @@ class Clock:
 
     def _spelled(self, values: pl.Series) -> pl.Series:
         """The slow way, for every spelling that we know."""
-        text = values.str.to_lowercase().str.replace_all(r"\s+", " ").str.strip_chars(" '\"[]")
-        seconds = self._scaled(to_numbers(text))
-        text = text.str.replace(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ", "")
-        text = text.str.replace(r"^([a-z]{3} \d\d?) ([\d:.]+(?: utc| gmt)?) (\d{4})$", "$1 $3 $2")
-        # 24-01-02 might begin with its year.
-        either = text.set(text.str.contains(r"^\d\d?-\d\d?-\d\d\b"), None)
-        if (parts := _parts(either, _EITHER_WAY)) is not None:
-            seconds = seconds.fill_null(self._either_way(values, parts))
-        for date in _DATES:
-            if seconds.has_nulls() and (parts := _parts(text, date)) is not None:
-                seconds = seconds.fill_null(self._assembled(parts))
-        return seconds
-
-    def _either_way(self, values: pl.Series, parts: pl.DataFrame) -> pl.Series:
-        by_day, by_month = self._assembled(parts), self._assembled(parts.rename({"day": "month", "month": "day"}))
-        if self.settings.time_format in ("day-first", "month-first"):
-            return by_day if self.settings.time_format == "day-first" else by_month
-        telling = by_day.is_null() != by_month.is_null()
-        if self.day_first is None and telling.any():
-            self.day_first = by_day.filter(telling)[0] is not None
-        if self.day_first is None and (unclear := values.filter(by_day != by_month)).len():
+        readings = [read_date(value) for value in values]
+        two_way = [
+            (value, reading) for value, reading in zip(values, readings, strict=True) if reading[0] != reading[1]
+        ]
+        telling = [(value, reading.month_first is None) for value, reading in two_way if None in reading[:2]]
+        if self.day_first is None and telling:
+            self.day_first = telling[0][1]
+        if self.day_first is None and two_way:
             raise UnsettledDates(
-                f"the date in {unclear[0]!r} reads two ways, and no other row says which is meant; "
-                "add --time-format day-first or --time-format month-first"
+                f"the date in {two_way[0][0]!r} reads two ways, and no other row says which; {SAY_ORDER}"
             )
-        seconds = by_day if self.day_first else by_month
-        self.contradiction = self.contradiction or next(iter(values.filter(telling & seconds.is_null())), None)
-        return seconds
-
-    def _assembled(self, parts: pl.DataFrame) -> pl.Series:
-        def number(name: str) -> pl.Expr:
-            return pl.col(name).cast(pl.Int64, strict=False)
-
-        year, hour, half = number("year"), number("hour").fill_null(0), pl.col("half")
-        year = pl.when(year >= 100).then(year).otherwise((year + 30) % 100 + 1970)
-        named = pl.col("month").str.head(3).replace_strict(_MONTHS, range(1, 13), default=None)
-        hour = pl.when(half.is_null() | (hour > 12)).then(hour).otherwise(hour % 12 + 12 * (half == "p"))
-        minute = number("minute").fill_null(0)
-        second = pl.col("second").str.replace(",", ".").cast(pl.Float64, strict=False).fill_null(0)
-        date = pl.format("{}-{}-{}", year, pl.coalesce(number("month"), named), "day")
-        micros = (hour * 60 + minute) * 60 * 10**6 + (second * 1e9).round().cast(pl.Int64) // 1000
-        offset = (number("hours") * 60 + number("minutes").fill_null(0)) * (1 - 2 * (pl.col("sign") == "-"))
-        stamp = date.str.to_date("%Y-%m-%d", strict=False).dt.epoch("us") + micros
-        stamps, offsets = parts.select(
-            stamp=pl.when(hour <= 24, minute < 60, second < 61).then(stamp),
-            offset=pl.coalesce(offset, pl.when(pl.col("utc").is_not_null()).then(0)) * 60 * 10**6,
+        if not self.settings.time_format:
+            self.contradiction = next(
+                (value for value, order in telling if order != self.day_first), self.contradiction
+            )
+        micros = pl.Series([reading[not self.day_first] for reading in readings], dtype=pl.Int64)
+        zoned = pl.Series([reading.has_zone for reading in readings])
+        seconds = _from_micros(micros).zip_with(zoned, self._instants(micros.cast(pl.Datetime("us"))))
+        return (
+            seconds.fill_null(self._scaled(to_numbers(values, self.decimal_comma))) if seconds.has_nulls() else seconds
         )
-        return _from_micros(stamps - offsets).fill_null(self._instants(stamps.cast(pl.Datetime("us"))))
-
-
-def to_numbers(text: pl.Series) -> pl.Series:
-    """Numbers as people write them: padded, in groups of three digits, or with a decimal comma. Otherwise null."""
-    value = pl.first().str.strip_chars()
-    points = value.str.contains(r"^-?\d{1,3}(\.\d{3}){2,}(,\d+)?$|^-?\d{1,3}\.\d{3},\d+$")
-    grouped = value.str.contains(r"^-?[1-9]\d{0,2}([,'\s]\d{3})+(\.\d+)?$")
-    value = pl.when(points).then(value.str.replace_all(".", "", literal=True)).otherwise(value)
-    value = pl.when(grouped).then(value.str.replace_all(",", "")).otherwise(value.str.replace(",", "."))
-    value = value.str.replace_all(r"['\s](\d{3})", "$1")
-    return text.to_frame().select(value.cast(pl.Float64, strict=False)).to_series()
-
-
-def _parts(text: pl.Series, date: str) -> pl.DataFrame | None:
-    pattern = f"^{date}{_CLOCK}".replace(r"\d", "[0-9]")
-    return text.str.extract_groups(pattern).struct.unnest() if text.str.contains(pattern).any() else None
 
 
 def _from_micros(micros: pl.Series) -> pl.Series:

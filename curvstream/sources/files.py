@@ -15,7 +15,7 @@ from curvstream.formats.flows import Batch
 from curvstream.formats.parquet import read_parquet
 from curvstream.formats.records import document_level
 from curvstream.formats.streams import Stream, name_of, open_stream
-from curvstream.formats.times import Clock, UnsettledDates
+from curvstream.formats.times import SAY_ORDER, Clock, UnsettledDates
 from curvstream.settings.reading import ReadingSettings
 
 _OTHER_KINDS = {
@@ -72,7 +72,7 @@ def read_flows(
             if clock.contradiction:
                 raise InputError(
                     f"the date in {clock.contradiction!r} has its day and month the other way round from the rest; "
-                    "add --time-format day-first or --time-format month-first"
+                    f"{SAY_ORDER}"
                 )
             if not flows and tally.rejected > _HOPELESS:
                 break
@@ -89,8 +89,8 @@ def _batches(stream: Stream, path: Path, clock: Clock, others: Sequence[Path]) -
     if refusal := next((reason for magic, reason in _OTHER_KINDS.items() if head.startswith(magic)), None):
         raise InputError(refusal)
     if head.startswith(b"PAR1") or settings.format == "parquet":
-        with path.open("rb") if path.is_file() else tempfile.TemporaryFile() as file:
-            if not path.is_file():  # its index is at its end
+        with path.open("rb") if stream.is_plain_file else tempfile.TemporaryFile() as file:
+            if not stream.is_plain_file:  # its index is at its end
                 file.writelines(stream.chunks())
             file.seek(0)
             yield from read_parquet(file, name_of(path), clock, arrival)

@@ -41,7 +41,7 @@ def read_capture(
     stream: Stream, path: Path, settings: ReadingSettings, arrival: float, others: Sequence[Path]
 ) -> Iterator[Batch]:
     """A capture's flows. Packets that are not exports are skipped."""
-    collector, packets = Collector(settings), _datagrams(stream.head, stream.read, arrival)
+    collector, packets = Collector(settings), datagrams(stream.head, stream.read, arrival)
     collector.find_template = _TemplateSearch(path, others, settings)
     while some := list(itertools.islice(packets, _BATCH)):
         exports = [datagram for datagram in some if datagram]
@@ -68,7 +68,7 @@ class _TemplateSearch:
         while (exporter, number) not in self._found and (path := next(self._unread, None)):
             scout = Collector(self._settings)
             with contextlib.suppress(InputError), open_stream(path) as stream:  # it is refused when its turn comes
-                packets = _datagrams(stream.head, stream.read, 0) if is_capture(stream.head) else iter(())
+                packets = datagrams(stream.head, stream.read, 0) if is_capture(stream.head) else iter(())
                 for _ in range(_SEARCHED_BATCHES):
                     scout.decode(filter(None, itertools.islice(packets, _BATCH)))
                     known = {(key, n): found for key, e in scout.exporters.items() for n, found in e.templates.items()}
@@ -76,7 +76,7 @@ class _TemplateSearch:
         return self._found.get((exporter, number))
 
 
-def _datagrams(head: bytes, read: Read, arrival: float) -> Iterator[Datagram | None]:
+def datagrams(head: bytes, read: Read, arrival: float) -> Iterator[Datagram | None]:
     """The exports in a file that begins with `head`, and `None` for each other packet."""
     if head[:4] not in (*_PCAP, _PCAPNG):
         yield from (("file", arrival, message) for message in _messages(read))
