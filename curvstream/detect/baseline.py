@@ -1,144 +1,118 @@
-"""What a signal usually reads in windows like this one, and how far out a reading lies.
+"""What a signal usually reads, and how far out a reading lies."""
 
-Windows are alike if the network was as awake, at the same time of day and on the same kind of day. Going by activity
-first makes a holiday a weekend, with no calendar.
-"""
-
-from dataclasses import dataclass, field
-from datetime import datetime, timedelta
-from zoneinfo import ZoneInfo
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from scipy.special import ndtri, stdtr
 
-from curvstream.compiled import Floats, Ints
+from curvstream.compiled import Floats
+from curvstream.detect.seasons import Precedents
+from curvstream.signals.records import UNDONE
 
-DAY, WEEK = 86400, 7 * 86400
-FEWEST = 3  # readings before a level, and residuals before a scale
-TAIL_FREEDOM = 8.0  # real residuals have heavier tails than a normal, however many are seen
-
-
-@dataclass
-class Seasons:
-    """When each remembered window ended, on the local clock, and how awake the network was."""
-
-    times: Floats = field(default_factory=lambda: np.empty(0))
-    activity: Floats = field(default_factory=lambda: np.empty(0))
-
-    def like(self, time: float, activity: float, step: int) -> "Precedents":
-        apart = time - self.times
-        hours = np.abs((apart + DAY / 2) % DAY - DAY / 2) / 3600
-        awake = np.abs(activity - self.activity)
-        other_day = _is_weekend(self.times - step / 2) != _is_weekend(np.array(time - step / 2))
-        distance = (awake / 0.15) ** 2 + np.minimum(hours / 2, 1.5) ** 2 + other_day + apart / (2 * WEEK)
-        same_time = hours * 3600 < step / 2
-        return Precedents(
-            nearest=np.argsort(distance, kind="stable"),
-            daily=np.flatnonzero(same_time & (apart < 4 * DAY) & (step <= DAY / 4))[-3:],
-            weekly=np.flatnonzero(np.abs(apart - WEEK) < step / 2),
-            novelty=float(awake.min(initial=np.inf)) / 0.1 if len(awake) else 0.0,
-        )
-
-    def remember(self, time: float, activity: float, memory: int) -> None:
-        self.times = np.append(self.times, time)[-memory:]
-        self.activity = np.append(self.activity, activity)[-memory:]
-
-
-@dataclass(frozen=True)
-class Precedents:
-    """Rows of the remembered windows."""
-
-    nearest: Ints
-    daily: Ints  # this time on the last three days
-    weekly: Ints
-    novelty: float  # how far the network's activity is from any seen
+_FEWEST = 3  # readings before a tail probability
+_FREEDOM = 8.0  # real residuals have heavier tails than a normal, however many are seen
+_IMAGINED = 4  # peaks that stand in for those not yet seen
+_TELLING = 0.02  # a peak more likely than this is no evidence of a shift
+# The table's rows. All but the first are NaN for the windows of an incident.
+_READING, _NORMAL, _RESIDUAL, _DEVIATION, _SCORE = range(5)
 
 
 @dataclass(frozen=True)
 class Judgement:
     value: float = np.nan
     residual: float = np.nan
-    p: float | None = None
-    rank: float = 0.0  # a normal score from the reading's rank among past ones, whatever their distribution
     deviation: float = np.nan
+    score: float = np.nan  # standard normal while nothing changes, whatever the signal's own distribution
+    p: float | None = None
 
 
 @dataclass
 class Baseline:
-    """One row per remembered window, NaN where there is none."""
+    table: Floats  # a column per remembered window
 
-    readings: Floats = field(default_factory=lambda: np.empty(0))  # all of them
-    normal: Floats = field(default_factory=lambda: np.empty(0))  # those outside incidents, since the level last changed
-    residuals: Floats = field(default_factory=lambda: np.empty(0))  # outside incidents
-    deviations: Floats = field(default_factory=lambda: np.empty(0))  # outside incidents, and the first of each
+    @classmethod
+    def blank(cls, windows: int) -> Self:
+        return cls(np.full((_SCORE + 1, windows), np.nan))
 
-    def judge(self, value: float, noise: float, like: Precedents, seasonal: bool, two_sided: bool) -> Judgement:
-        rows = like.nearest if seasonal else slice(None, None, -1)
-        normal, residuals = _present(self.normal[rows]), _present(self.residuals[rows])
-        if len(normal) < FEWEST - 1:
+    def judge(self, value: float, noise: float, like: Precedents, two_sided: bool) -> Judgement:
+        """Compare a figure of the whole network with similar windows, by Student's t."""
+        normal, residuals = (_present(self.table[row, like.nearest]) for row in (_NORMAL, _RESIDUAL))
+        if len(normal) < _FEWEST - 1:
             return Judgement(value)
-        near = normal[: min(max(len(normal) // 8, 9), 40)] if seasonal else normal
-        level = _median(near)
-        residual = value - level
-        if len(normal) < FEWEST or len(residuals) < FEWEST - 1:
-            return Judgement(value, residual)
-        residuals = residuals[: max(len(residuals) // 3, 60)] if seasonal else normal - level
-        scale = _scale(residuals, noise, two_sided) * np.sqrt(1 + 1 / len(near) + seasonal * like.novelty**2)
-        if seasonal:
-            residual = self._after_jobs(value, residual, level, scale, like)
+        level = _median(normal[: min(max(len(normal) // 8, 9), 40)])
+        if len(normal) < _FEWEST or not len(residuals):
+            return Judgement(value, value - level)
+        residuals = residuals[: max(len(residuals) // 3, 60)]
+        scale = _scale(residuals, noise) * (1 + like.novelty**2) ** 0.5
+        residual = self._after_jobs(value, level, scale, like)
         deviation = residual / scale
-        freedom = 1 / (1 / TAIL_FREEDOM + 1 / min(len(residuals), 2 * len(normal)))
+        freedom = 1 / (1 / _FREEDOM + 1 / min(len(residuals), 2 * len(normal)))
         p = 2 * stdtr(freedom, -abs(deviation)) if two_sided else stdtr(freedom, -deviation)
-        return Judgement(value, residual, max(float(p), 1e-300), self._rank(deviation), deviation)
+        past = _present(self.table[_DEVIATION])
+        below = (np.count_nonzero(past < deviation) + np.count_nonzero(past <= deviation)) / 2
+        # A reading may outrank all others and still be well within the noise.
+        score = min(max(ndtri((below + 0.5) / (len(past) + 1)), -2 * abs(deviation)), 2 * abs(deviation))
+        return Judgement(value, residual, deviation, float(score), max(float(p), 1e-300))
 
-    def remember(self, judgement: Judgement, held: int, rows: int) -> None:
-        """`held` counts the windows in a row, this one included, in which the signal was part of an incident."""
-        for name, added in (
-            ("readings", judgement.value),
-            ("normal", np.nan if held else judgement.value),
-            ("residuals", np.nan if held else judgement.residual),
-            ("deviations", np.nan if held > 1 else judgement.deviation),
-        ):
-            setattr(self, name, np.append(getattr(self, name), added)[-rows:])
+    def judge_peak(self, value: float, noise: float) -> Judgement:
+        """Compare the largest of many hosts' figures, on a log scale, with all past windows.
+
+        Such a peak has an exponential tail. Its rate is learned from the top quarter of past peaks, starting from
+        a few imagined ones of size `noise`.
+        """
+        normal = np.sort(_present(self.table[_NORMAL]))
+        if len(normal) < _FEWEST:
+            return Judgement(value)
+        base = normal[3 * len(normal) // 4]
+        excess = normal[normal > base] - base
+        excess = np.minimum(excess, 6 * max(_median(excess) if len(excess) else 0, noise / 3))
+        above = len(excess) if value > base else np.count_nonzero(normal >= value)
+        tail = (1 + max(value - base, 0) / (excess.sum() + _IMAGINED * noise)) ** -(len(excess) + _IMAGINED)
+        p = max(float((above + 1) / (len(normal) + 1) * tail), 1e-300)
+        return Judgement(value, score=min(float(-ndtri(p)), 3.0) if p < _TELLING else 0.0, p=p)
+
+    def independence(self, lag: int) -> float:
+        """What one window is worth where the signal wanders, so that each is partly an earlier one again."""
+        scores = _present(self.table[_SCORE])
+        if len(scores) < 30 * lag:
+            return 1.0
+        correlation = scores[lag:] @ scores[:-lag] / max(scores @ scores, 1e-9)
+        correlation = max(correlation - 2 * (lag / len(scores)) ** 0.5, 0)
+        return float((1 - correlation) / (1 + correlation))
+
+    def remember(self, judgement: Judgement, normal: bool, windows: int) -> None:
+        value = judgement.value
+        column = np.array([value, value, judgement.residual, judgement.deviation, judgement.score])
+        if not normal:
+            column[_NORMAL:] = np.nan
+        self.table = np.concatenate([self.table, column[:, None]], axis=1)[:, -windows:]
+
+    def take_back(self) -> None:
+        """The windows just before an alert were probably its start. A short history cannot spare them."""
+        if len(_present(self.table[_NORMAL])) > 10 * UNDONE:
+            self.table[_NORMAL:, -UNDONE:] = np.nan
 
     def restart(self, keep: int = 0) -> None:
         """Learn the level anew, from the last `keep` readings on. What is known of the noise is kept."""
-        self.readings[: max(len(self.readings) - keep, 0)] = np.nan
-        self.normal = self.readings.copy()
+        self.table[_READING, : max(self.table.shape[1] - keep, 0)] = np.nan
+        self.table[_NORMAL] = self.table[_READING]
 
-    def _after_jobs(self, value: float, residual: float, level: float, scale: float, like: Precedents) -> float:
+    def _after_jobs(self, value: float, level: float, scale: float, like: Precedents) -> float:
         """A reading that stood out at this time on other days, or last week, is a scheduled job: compare with that."""
-        for rows, needed in ((like.daily, 2), (like.weekly, 1)):
-            earlier = _present(self.readings[rows])
+        residual = value - level
+        for columns, needed in ((like.daily, 2), (like.weekly, 1)):
+            earlier = _present(self.table[_READING, columns])
             if len(earlier) >= needed and abs((job := _median(earlier)) - level) > 3 * scale:
                 residual = min(residual, (value - job) * scale / max(scale, 0.2 * abs(job - level)), key=abs)
         return residual
 
-    def _rank(self, deviation: float) -> float:
-        past = _present(self.deviations)
-        below = (np.count_nonzero(past < deviation) + np.count_nonzero(past <= deviation)) / 2
-        score = float(ndtri((below + 0.5) / (len(past) + 1)))
-        # A reading may outrank all others and still be well within the noise.
-        return float(np.clip(score, -2 * abs(deviation), 2 * abs(deviation)))
 
-
-def local_time(time: float, timezone: str) -> float:
-    """Seconds on the wall clock, so that a season does not shift with daylight saving."""
-    offset = datetime.fromtimestamp(min(max(time, 0), 2**35), ZoneInfo(timezone)).utcoffset() or timedelta()
-    return time + offset.total_seconds()
-
-
-def _scale(residuals: Floats, noise: float, two_sided: bool) -> float:
+def _scale(residuals: Floats, noise: float) -> float:
     """A root mean square in which no residual counts for more than three robust deviations."""
-    sizes = np.abs(residuals) if two_sided or len(residuals) < 30 else residuals[residuals >= 0]
-    if not len(sizes):
-        return noise
+    sizes = np.abs(residuals)
     capped = np.minimum(sizes, 3 * max(1.48 * _median(sizes), noise))
-    return max(float(np.sqrt(capped @ capped / len(capped))), noise)
-
-
-def _is_weekend(times: Floats) -> Floats:
-    return np.asarray((times // DAY + 3) % 7 >= 5)
+    return max(float(capped @ capped / len(capped)) ** 0.5, noise)
 
 
 def _present(values: Floats) -> Floats:

@@ -20,7 +20,7 @@ class Finding:
     summary: str
     hosts: list[Record]
     edges: list[Record]
-    involved: list[str]  # both ends of the suspect links: what ties one window's finding to the next
+    involved: list[str]  # the blamed, and both ends of suspect new links: what ties one window's finding to the next
     culprits: Ints  # ids of the hosts whose own conduct was the evidence, most to blame first
     listed: Ints  # ids of `hosts`
     links: Ints  # rows of the window's links
@@ -42,7 +42,7 @@ def gather(window: Window, readings: dict[Signal, Reading], p: dict[str, float])
     acted = set(chain.from_iterable(found.hosts for found in direct))
     rows = np.array(list(dict.fromkeys(chain(*(found.links[:_INVOLVED].tolist() for found in evidence.values())))), int)
     links = window.links[rows[:_INVOLVED]]
-    involved = dict.fromkeys(chain(ranked, links.src.tolist(), links.dst.tolist()))
+    involved = dict.fromkeys(chain(ranked, links.src[links.new].tolist(), links.dst[links.new].tolist()))
     sentence = evidence[ordered[0]].sentence
     if moved := next((evidence[signal] for signal in ordered[1:] if signal.name == "curvature"), None):
         sentence += f"; {moved.sentence[0].lower()}{moved.sentence[1:]}"

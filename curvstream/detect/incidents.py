@@ -27,6 +27,8 @@ class Incident:
 
     def absorb(self, finding: Finding, verdict: Verdict, time: int, results: Results) -> None:
         """Add a later window's finding, and send an update if that tells the operator something."""
+        if self.accepted:
+            return
         self.involved = list(dict.fromkeys(self.involved + finding.involved))[-_INVOLVED:]
         old = self.record
         listed = {entry["host"] for entry in old["hosts"]}
@@ -40,7 +42,7 @@ class Incident:
         changed = self.record != old
         edges = old["edges"] + [edge for edge in finding.edges if edge not in old["edges"]]
         self.record |= {"score": score, "edges": edges[: 5 * LISTED]}
-        if changed and not self.accepted:
+        if changed:
             results.incidents.append(self.event("update", time))
 
 
@@ -89,19 +91,18 @@ class Incidents:
 
     def _owner(self, verdict: Verdict, finding: Finding | None) -> Incident | None:
         """Only a spike by other hosts is a second event. All else that happens during an incident is part of it."""
-        latest = self.current[::-1]
-        acted = finding is not None and len(finding.culprits) > 0
-        if finding and acted:
-            hosts = set(finding.involved)
-            if shared := next((incident for incident in latest if not hosts.isdisjoint(incident.involved)), None):
-                return shared
-            if verdict.spike and len(latest) < _MOST_OPEN:
+        active = [incident for incident in reversed(self.current) if not incident.accepted]
+        if finding and len(finding.culprits):
+            for incident in reversed(self.current):
+                shared = set(finding.involved).intersection(incident.involved)
+                if finding.involved[0] in shared or (
+                    not incident.accepted and 3 * len(shared) >= len(finding.involved)
+                ):
+                    return incident
+            if verdict.spike and len(active) < _MOST_OPEN:
                 return None
-        for incident in latest:
-            continues = not set(incident.record["signals"]).isdisjoint(verdict.unsettled)
-            if (continues or verdict.causes) and (not incident.accepted or (continues and acted)):
-                return incident
-        return None
+        lasting = set(verdict.lasting)
+        return next((found for found in active if verdict.causes or lasting & set(found.record["signals"])), None)
 
 
 def _alert(verdict: Verdict, finding: Finding, end: int, settings: Settings) -> Record:

@@ -6,13 +6,13 @@ import numpy as np
 
 from curvstream.compiled import Bools
 from curvstream.detect import knowledge
-from curvstream.detect.baseline import local_time
 from curvstream.detect.finding import gather
 from curvstream.detect.incidents import Incidents
 from curvstream.detect.monitor import Monitor, Verdict, settling_windows
 from curvstream.detect.picture import picture
 from curvstream.detect.results import Record, Results
 from curvstream.detect.routines import Routines
+from curvstream.detect.seasons import local_time
 from curvstream.graph.window import Window
 from curvstream.settings import Settings
 from curvstream.signals.base import Reading, Scene, Signal
@@ -44,21 +44,22 @@ class Judge:
         signals = [s for s in self.signals if s.name in (*(settings.signals or [s.name]), *_ALWAYS_REPORTED)]
         readings = {signal: reading for signal in signals if (reading := signal.measure(scene))}
         compared = {signal: reading for signal, reading in readings.items() if whole or not signal.needs_whole}
-        verdict, judgements = self.monitor.judge(compared, self._weights(end, settings), end, window.activity, settings)
+        verdict = self.monitor.judge(compared, self._weights(end, settings), end, window.activity, settings)
 
         muted = any(work.mute for work in knowledge.planned_work(settings, end - settings.window, end))
         blamed, held = np.zeros(window.size, np.bool_), []
         if warm and not muted:
             blamed, held = self._follow(scene, readings, verdict, end, settings, results)
         else:
-            self.monitor.forget_shifts()
+            for watch in self.monitor.watches.values():
+                watch.changepoint.reset()  # or it would alert later
         if learn:
             if whole:
-                self.monitor.learn(judgements, held, end, window.activity, settings)
+                self.monitor.learn(verdict, held, end, window.activity, settings)
                 self.surveyor.learn(survey, window.history, bool(held))
             for signal in signals:
                 signal.learn(scene, blamed)
-            learn_links(window, blamed)
+            learn_links(window, scene.novelty, blamed)
             window.history.learn(window.links.src, window.links.dst, ~blamed[window.links.src])
         if warm:
             self._settle(end, settings, results)
@@ -71,8 +72,8 @@ class Judge:
 
     def start_over(self) -> None:
         """Learn every signal's level anew: the feed now shows another part of the network."""
-        for name in self.monitor.watches:
-            self.monitor.accept(name)
+        for watch in self.monitor.watches.values():
+            watch.accept()
 
     def _record(self, survey: Survey, values: Record, verdict: Verdict | None) -> Record:
         return {
@@ -123,18 +124,16 @@ class Judge:
             blamed[finding.culprits] = repeats[finding.culprits] < _REPEATS
         if finding:
             self.routines.note(window, finding.culprits[:3], local_time(end, settings.timezone))
-        return blamed, verdict.unsettled
+        return blamed, verdict.remarkable + verdict.lasting
 
     def _settle(self, end: int, settings: Settings, results: Results) -> None:
         resolved = {name for ended in self.incidents.settle(end, settings, results) for name in ended.record["signals"]}
         for signal in self.signals:
-            watch = self.monitor.watches.get(signal.name)
-            if watch is None:
-                continue
+            watch = self.monitor.watch(signal.name)
             # One host's new habit is learned by that host's history. It must not deafen the signal to all the others.
             lasted = settling_windows(settings, _HOST_SETTLING_DAYS) if signal.singles_out else 3
             if watch.held >= lasted and (signal.singles_out or signal.name in resolved):
-                self.monitor.accept(signal.name, watch.held)
+                watch.accept(watch.held)
                 if signal.needs_whole:
                     self.surveyor.accept()
             elif signal.name in resolved:

@@ -26,7 +26,7 @@ def audience_profiles(history: History, wanted: Bools, profiles: Floats, rows: I
     """Like `peer_profiles`, but the mean direction of the profiles of each wanted host's peers."""
     own_rows = np.cumsum(wanted) * wanted
     audiences = np.zeros((np.count_nonzero(wanted) + 1, WIDTH), np.float32)
-    _add_profiles(history.keys, history.weights, profiles, rows, own_rows, audiences)
+    _add_profiles(history.keys, history.weights, history.seen, profiles, rows, own_rows, audiences)
     return unit(audiences), own_rows
 
 
@@ -67,15 +67,17 @@ def _add_peers(
             if rows[host] and weights[link] > _MINOR * seen[host]:
                 profile, weight, bits = out[rows[host]], weights[link] * rarity[peer], scramble(serial[peer])
                 for axis in range(WIDTH):
-                    profile[axis] += weight if (bits >> np.uint64(axis)) & np.uint64(1) else -weight
+                    profile[axis] += weight * (np.float32((bits >> np.uint64(axis)) & np.uint64(1)) - np.float32(0.5))
 
 
 @compiled
-def _add_profiles(keys: Ints, weights: Floats, profiles: Floats, rows: Ints, own_rows: Ints, out: Floats) -> None:
+def _add_profiles(
+    keys: Ints, weights: Floats, seen: Floats, profiles: Floats, rows: Ints, own_rows: Ints, out: Floats
+) -> None:
     for link in range(len(keys)):
         low, high = keys[link] >> 32, keys[link] & 0xFFFFFFFF
         for host, peer in ((low, high), (high, low)):
-            if own_rows[host] and rows[peer]:
+            if own_rows[host] and rows[peer] and weights[link] > _MINOR * seen[peer]:
                 audience, profile, weight = out[own_rows[host]], profiles[rows[peer]], weights[link]
                 for axis in range(WIDTH):
                     audience[axis] += weight * profile[axis]

@@ -12,6 +12,7 @@ DAY = 86400
 HABIT_DAYS = 7  # half-life of who talks to whom
 PRESENCE_DAYS = 180  # half-life of how often a host is seen
 IDLE_DAYS = 35  # longer than a monthly job's pause
+_REGULAR = 0.08  # share of steps
 
 
 @dataclass
@@ -59,6 +60,10 @@ class History:
     def outside(self) -> Bools:
         """Per host, whether it lies beyond the networks that the operator named as inside."""
         return self.hosts.column("outside", np.bool_)
+
+    def regular(self) -> Bools:
+        """Per host, whether it is seen often enough to have habits."""
+        return self.seen > max(1.5, _REGULAR * self.total())
 
     def find(self, keys: Ints) -> tuple[Ints, Bools]:
         """Where each key is or would go, and whether it is there."""

@@ -36,6 +36,7 @@ class Reading:
     statistic: float | None  # as compared with the baseline; None where this window cannot be compared
     noise: float  # the least that the statistic varies by chance
     explain: Callable[[], Evidence]  # called only for an incident
+    subject: int | None = None  # the serial number of the host that is singled out
     restart: bool = False  # earlier statistics are on another footing
 
 

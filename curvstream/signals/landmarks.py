@@ -29,6 +29,7 @@ _BETTER = 1.4  # how many times the hosts new roles must cover
 _COLD = {"cliques": Prior(), "roles": Prior(effect=1.0, blur=0.01)}
 _WARM = {"cliques": Prior(blur=0.01), "roles": Prior(position=0.05, effect=0.5, blur=0.01)}
 _ROLE_DIMENSION = 3
+_TOLERANCE = 1e-3  # far below the noise of a distance
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,7 @@ class Surveyor:
         if np.count_nonzero(np.triu(counts.links, 1).any(0) | np.triu(counts.links, 1).any(1)) < FEWEST_LANDMARKS:
             return Survey("too few landmarks have links", self.kind, landmarks, counts)
         weighed = discounted(counts) if self.kind == "roles" else counts
-        distances, self.multipliers = newton_distances(weighed, self.multipliers)
+        distances, self.multipliers = newton_distances(weighed, self.multipliers, _TOLERANCE)
         midpoint = midpoint_estimate(distances, triangle_constant=settings.triangle_constant)
         renewed = self.reference is None
         comparable = not (picked and self.kind == "cliques" and settings.estimator == "fit")

@@ -10,48 +10,49 @@ from curvstream.graph.history import History
 from curvstream.graph.window import Window
 
 _ALIKE = 0.4
-_CALM = 0.3
+_SELDOM = 0.04
 _CLIENT = 0.3
 
 
 @dataclass(frozen=True)
 class Novelty:
-    """Masks over the window's links.
+    """Masks over the window's links."""
 
-    A new link is `odd` if its target seldom gains peers, and its source is like neither the target nor the target's
-    usual peers. An odd link is `lateral` if its target is a client: a host that often begins conversations itself.
-    """
-
-    odd: Bools
-    lateral: Bools
+    strange: Bools  # new, to a known host, from one that is like neither that host nor its usual peers
+    odd: Bools  # strange, and calm hosts seldom come to this target as strangers
+    lateral: Bools  # odd, and the target is a client: a host that often begins conversations itself
+    calm: Bools  # the source is known, and seldom makes odd links, unlike a scanner or a help desk
 
 
 def judge_links(window: Window) -> Novelty:
     history, links = window.history, window.links
-    odd = links.new & is_calm(history, "gained_peers", links.dst)
-    if odd.any():
-        src, dst = links.src[odd], links.dst[odd]
-        targets = np.bincount(dst, minlength=window.size) > 0
+    regular = history.regular()
+    strange = links.new & regular[links.dst]
+    if strange.any():
+        src, dst = links.src[strange], links.dst[strange]
         profiles, rows = peer_profiles(history, history.seen > 1.5)
-        audiences, audience_rows = audience_profiles(history, targets, profiles, rows)
+        audiences, audience_rows = audience_profiles(
+            history, np.bincount(dst, minlength=window.size) > 0, profiles, rows
+        )
         like_target = likeness(profiles, rows[src], profiles, rows[dst])
-        odd[odd] = np.maximum(like_target, likeness(profiles, rows[src], audiences, audience_rows[dst])) < _ALIKE
-    return Novelty(odd, odd & (history.opened[links.dst] > _CLIENT * history.seen[links.dst]))
+        like_its_peers = likeness(profiles, rows[src], audiences, audience_rows[dst])
+        strange[strange] = np.maximum(like_target, like_its_peers) < _ALIKE
+    odd = strange & _seldom(history, "met_strangers", links.dst)
+    lateral = odd & (history.opened[links.dst] > _CLIENT * history.seen[links.dst])
+    return Novelty(strange, odd, lateral, regular[links.src] & _seldom(history, "made_odd_links", links.src))
 
 
-def learn_links(window: Window, blamed: Bools) -> None:
-    links = window.links
-    tally(window.history, "gained_peers", links.dst[links.new & ~blamed[links.src]])
+def learn_links(window: Window, novelty: Novelty, blamed: Bools) -> None:
+    history, links = window.history, window.links
+    trusted = ~blamed[links.src]
+    for habit, hosts in (
+        ("met_strangers", links.dst[novelty.strange & novelty.calm & trusted]),
+        ("made_odd_links", links.src[novelty.odd & trusted & (history.seen[links.src] > 1.5)]),
+    ):
+        steps = history.hosts.column(habit)
+        steps *= np.float32(history.fading())
+        steps[hosts] += 1
 
 
-def is_calm(history: History, habit: str, hosts: Ints) -> Bools:
-    """Whether each host has been seen often enough, and with this habit seldom enough, for it to be a surprise."""
-    calm: Bools = history.hosts.column(habit)[hosts] + 0.5 < _CALM * history.seen[hosts]
-    return calm
-
-
-def tally(history: History, habit: str, hosts: Ints) -> None:
-    """Count a step in which these hosts showed a habit. A host's first step, when all is new, does not count."""
-    counts = history.hosts.column(habit)
-    counts *= np.float32(history.fading())
-    counts[hosts] += history.seen[hosts] > 0
+def _seldom(history: History, habit: str, hosts: Ints) -> Bools:
+    return np.asarray(history.hosts.column(habit)[hosts] < 0.5 + _SELDOM * history.seen[hosts])

@@ -6,9 +6,6 @@ import numpy as np
 
 from curvstream.compiled import Bools, Floats
 from curvstream.signals.base import MOST_BLAMED, Evidence, Reading, Scene, Signal, plural, steadied
-from curvstream.signals.novelty import is_calm, tally
-
-_HABIT = "made_odd_links"
 
 
 @dataclass(eq=False)
@@ -25,7 +22,7 @@ class OddLinks(Signal):
             return None
         rows = np.flatnonzero(novelty.odd & window.watched(self.name))
         src, dst = window.links.src[rows], window.links.dst[rows]
-        events: Floats = is_calm(window.history, _HABIT, src) / np.maximum(np.bincount(src)[src], np.bincount(dst)[dst])
+        events: Floats = novelty.calm[rows] / np.maximum(np.bincount(src)[src], np.bincount(dst)[dst])
         lateral = novelty.lateral[rows]
         # When new links of every kind are up, as on a Monday morning, so are odd ones.
         allowance = np.sqrt(min(1, self.usual_restless / self._restless(scene)))
@@ -54,8 +51,7 @@ class OddLinks(Signal):
         return Reading(float(events.sum()), statistic, 1.0, explain)
 
     def learn(self, scene: Scene, blamed: Bools) -> None:
-        history, src = scene.window.history, scene.window.links.src[scene.novelty.odd]
-        tally(history, _HABIT, src[~blamed[src]])
+        history = scene.window.history
         if history.clock >= 2:
             self.usual_restless += (self._restless(scene) - self.usual_restless) / min(
                 history.clock - 1, history.steps(7)

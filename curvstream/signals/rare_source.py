@@ -7,8 +7,6 @@ import numpy as np
 from curvstream.graph.history import PRESENCE_DAYS
 from curvstream.signals.base import Evidence, Reading, Scene, Signal, plural
 
-_BENEFIT = 4  # steps credited to every host, so that a newcomer's few flows are no event
-
 
 @dataclass(eq=False)
 class RareSource(Signal):
@@ -23,7 +21,9 @@ class RareSource(Signal):
         if not len(watched):
             return None
         total = history.total(PRESENCE_DAYS)
-        rarity = links.flows[watched] * (total + _BENEFIT) / (history.presence[links.src[watched]] + _BENEFIT)
+        # Every host is credited some steps, so that a newcomer's few flows are no event, however long the history.
+        credit = max(4, total / 100)
+        rarity = links.flows[watched] * (total + credit) / (history.presence[links.src[watched]] + credit)
         top = watched[rarity.argmax()]
 
         def explain() -> Evidence:
@@ -36,4 +36,4 @@ class RareSource(Signal):
             return Evidence(f"{window.name(host)} {reason}", {host: reason}, np.array([top]))
 
         value = float(np.log(rarity.max()))
-        return Reading(value, value, 0.3, explain)
+        return Reading(value, value, 0.7, explain, int(history.hosts.serial[links.src[top]]))

@@ -53,8 +53,9 @@ class RecordBreaking(Signal):
             first = next(iter(reasons))
             return Evidence(f"{window.name(first)} {reasons[first]}", reasons, np.concatenate(links))
 
-        value = float(worst.max())
-        return Reading(value, value, 0.7, explain)
+        value = max(float(worst.max()), 0.0)
+        subject = int(window.history.hosts.serial[hosts[worst.argmax()]]) if value else None
+        return Reading(value, value, 1.0, explain, subject)
 
     def learn(self, scene: Scene, blamed: Bools) -> None:
         self.records.learn(scene.window, *self._totals(scene, True)[1:], blamed)

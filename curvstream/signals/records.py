@@ -14,9 +14,10 @@ from curvstream.graph.window import Window
 _AGES = np.array([0.5, 2, 6, 20])  # steps seen
 _SIZES = np.array([0.5, 4, 32])
 _DOUBLINGS = 24
-_PRIOR = 0.25  # the chance of one more doubling, where none was ever seen
+_PRIOR = 0.125  # the chance of one more doubling, where none was ever seen
 _RECORD_DAYS = 21  # half-life of a record, so that a weekly job keeps its own
 _TABLE_DAYS = 28
+UNDONE = 3  # how many steps before an alert are taken to be part of its incident
 
 
 @dataclass
@@ -24,7 +25,7 @@ class Records:
     """`reached[kind, age, size, j]` counts the host-steps that were at least 2^(j-1) times the record plus one."""
 
     name: str
-    reached: Floats = field(default_factory=lambda: np.empty((0, 0, 0, 0)))
+    reached: list[Floats] = field(default_factory=list)  # the settled counts, then those of the last few steps
 
     def of(self, window: Window, kinds: int) -> Floats:
         """Each host's record of each kind."""
@@ -39,16 +40,21 @@ class Records:
 
     def learn(self, window: Window, hosts: Ints, amounts: Floats, blamed: Bools) -> None:
         history, kinds = window.history, amounts.shape[1]
-        if not blamed.any():  # an incident's lesser hosts may go unblamed, and would still dull the tails
-            self.reached = self._table(kinds) * history.fading(_TABLE_DAYS)
-            _count(self.reached, *self._groups(window, hosts, amounts))
+        if blamed.any():
+            # An incident's first steps and lesser hosts go unblamed, and would dull the tails for the next one.
+            del self.reached[1:]
+        else:
+            self.reached.append(np.zeros_like(self._table(kinds)))
+            _count(self.reached[-1], *self._groups(window, hosts, amounts))
+            if len(self.reached) > 1 + UNDONE:
+                self.reached[0] = self.reached[0] * history.fading(_TABLE_DAYS) + self.reached.pop(1)
         records, trusted = self.of(window, kinds), ~blamed[hosts]
         records *= np.float32(history.fading(_RECORD_DAYS))
         records[hosts[trusted]] = np.maximum(records[hosts[trusted]], amounts[trusted])
 
     def _table(self, kinds: int) -> Floats:
         shape = (kinds, len(_AGES) + 1, len(_SIZES) + 1, _DOUBLINGS + 1)
-        return self.reached if self.reached.size else np.zeros(shape)
+        return sum(self.reached, np.zeros(shape))
 
     def _groups(self, window: Window, hosts: Ints, amounts: Floats) -> tuple[Ints, Ints, Floats]:
         records = self.of(window, amounts.shape[1])[hosts]
