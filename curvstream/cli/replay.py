@@ -55,16 +55,17 @@ def replay_into(
     cluster: str | None = None,
 ) -> "Replay":
     """All that the command does."""
-    from curvstream.outputs.folder import check_folder, write_folder
+    from curvstream.outputs.folder import check_folder, outputs_in, write_folder
     from curvstream.outputs.text import printable, spell_alert
     from curvstream.runtime.reading import summarise_files
     from curvstream.runtime.replay import Replay, score
-    from curvstream.runtime.saved import saving
+    from curvstream.runtime.saved import each_once, saving
     from curvstream.sources.files import find_files
 
-    began, run, files = time.monotonic(), Replay(settings), find_files(paths)
-    size = sum(file.stat().st_size for file in files) if all(file.is_file() for file in files) else None
     check_folder(out)
+    began, run, outputs = time.monotonic(), Replay(settings), outputs_in(out)
+    files = each_once([file for file in find_files(paths) if file.resolve() not in outputs])
+    size = sum(file.stat().st_size for file in files) if all(file.is_file() for file in files) else None
 
     def status() -> Status:
         if run.total_windows:
@@ -87,7 +88,7 @@ def replay_into(
         else:
             summaries = summarise_files(files, settings, run.intake)
         if save_summaries:
-            summaries = map(stack.enter_context(saving(save_summaries, settings)), summaries)
+            summaries = map(stack.enter_context(saving(save_summaries, files, settings)), summaries)
         with compiling_notice(), progress_bar(status):
             detector = score(summaries, run)
         write_folder(out, run.results)

@@ -36,6 +36,8 @@ def within(names: pl.Series, networks: Iterable[IPv4Network | IPv6Network]) -> p
     numbers = {4: _ipv4_numbers(addresses), 6: _ipv6_numbers(addresses)}
     found = pl.repeat(False, len(names), eager=True)
     for network in networks:
+        if isinstance(network, IPv6Network) and (mapped := network[0].ipv4_mapped):
+            network = IPv4Network((mapped, network.prefixlen - 96))
         column = numbers[network.version]
         if column.count():
             low, high = (pl.Series([int(network[end])], dtype=column.dtype) for end in (0, -1))

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
+from curvstream.graph.relay import Stamp
 from curvstream.graph.summary import SCHEMA, by_step, drain, merge, thinned
 from curvstream.graph.tally import Tally
 from curvstream.graph.watermark import Verdict, Watermark, WatermarkState
@@ -66,11 +67,11 @@ class OpenSteps:
             self._drain()
         return self._apply(Verdict(verdict.closed))
 
-    def add_summary(self, summary: pl.DataFrame, times: Sequence[float], partition: str = "") -> list[Step]:
+    def add_summary(self, summary: pl.DataFrame, times: Sequence[float], partition: str, stamp: Stamp) -> list[Step]:
         """Take a summary of a partition's next flows, and the times of the last of those, in the feed's order."""
         flows = summary["flows_ab"] + summary["flows_ba"]
         self._keep(summary.filter(self.watermark.admit(summary["step"].to_numpy(), flows.to_numpy())))
-        return self._apply(self.watermark.hear(times, partition))
+        return self._apply(self.watermark.hear(times, partition, stamp))
 
     def wait_for(self, partitions: Collection[str]) -> list[Step]:
         """Follow the slowest of just these partitions; with none, the latest time. At first, all seen are awaited."""
@@ -86,16 +87,16 @@ class OpenSteps:
 
     def _apply(self, verdict: Verdict, empty_too: bool = False) -> list[Step]:
         if verdict.closed or verdict.stray:
-            self._drain()
+            self._drain(max(verdict.closed + verdict.stray) + 1)
         for number in verdict.stray:
             self._steps.pop(number, None)
         return [
             self._steps.pop(number, Step(number)) for number in verdict.closed if empty_too or number in self._steps
         ]
 
-    def _drain(self) -> None:
+    def _drain(self, before: float = np.inf) -> None:
         if len(self._tally):
-            self._keep(drain(self._tally, self.settings))
+            self._keep(drain(self._tally, self.settings, before))
 
     def _keep(self, summary: pl.DataFrame) -> None:
         for number, rows in by_step(summary).items():

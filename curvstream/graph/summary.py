@@ -1,5 +1,6 @@
 """Per-step summaries of flows. They merge in any order, so threads, files, partitions and workers are all alike."""
 
+import math
 from collections.abc import Sequence
 from typing import Literal
 
@@ -36,9 +37,9 @@ def summarise(flows: pl.DataFrame, settings: Settings) -> pl.DataFrame:
     return drain(tally, settings)
 
 
-def drain(tally: Tally, settings: Settings) -> pl.DataFrame:
-    """The summary of the flows in a tally, which is left empty."""
-    return renamed(tally.take(), settings) if len(tally) else SCHEMA.to_frame()
+def drain(tally: Tally, settings: Settings, before: float = math.inf) -> pl.DataFrame:
+    """Take from a tally the summary of the steps before this one."""
+    return renamed(tally.take(before), settings) if len(tally) else SCHEMA.to_frame()
 
 
 def renamed(links: pl.DataFrame, settings: Settings) -> pl.DataFrame:

@@ -10,7 +10,7 @@ from numba.core import cgutils, types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from curvstream.compiled import Floats, Ints, compiled
+from curvstream.compiled import Bools, Floats, Ints, compiled
 
 _NO_PORT = np.iinfo(np.int32).max
 # A link's totals fill one cache line. `a` is the name with the lower hash.
@@ -23,7 +23,7 @@ _TOTALS = np.dtype(
 _UNSEEN = np.array((0, np.inf, -np.inf, 0, 0, _NO_PORT, 0), _TOTALS)
 # Links are told apart by 64-bit hashes. A secret seed keeps a feed from making two collide.
 _SEED = secrets.randbits(63)
-_ROWS_AT_ONCE = 1 << 16
+_ROWS_AT_ONCE = 1 << 17
 _AHEAD = 16
 
 
@@ -32,7 +32,9 @@ class Tally:
 
     def __init__(self, step_seconds: int) -> None:
         self._step_seconds = step_seconds
-        self._clear()
+        self._links: list[pl.DataFrame] = []  # the step, site and names of each, in the order of the arrays
+        self._size = 0
+        self._keys, self._totals, self._slots = np.empty(0, np.int64), np.empty(0, _TOTALS), np.empty(0, np.int32)
 
     def __len__(self) -> int:
         return self._size
@@ -42,72 +44,103 @@ class Tally:
         for rows in flows.iter_slices(_ROWS_AT_ONCE):
             self._add(rows)
 
-    def take(self) -> pl.DataFrame:
-        """The totals so far, which must be some. The tally starts again."""
-        totals, links = self._totals[: self._size], pl.concat(self._links)
-        self._clear()
+    def take(self, before: float = np.inf) -> pl.DataFrame:
+        """Remove and return the totals of the steps before this one. The tally must not be empty."""
+        links = pl.concat(self._links)
+        taken = links["step"].to_numpy() < before
+        gone, kept = np.flatnonzero(taken), np.flatnonzero(~taken)
+        totals = self._totals.take(gone)
+        self._totals[: len(kept)] = self._totals.take(kept)
+        self._index(self._keys[kept])
+        self._links = [_detached(links.filter(~taken))]
         columns = {name: totals[name].copy() for name in ("last", "bytes", "votes", "port_low", "port_high")}
         for way, name in enumerate(("ab", "ba")):
             columns |= {f"{field}_{name}": totals[field][:, way].copy() for field in ("flows", "first")}
-        return links.hstack(pl.DataFrame(columns)).with_columns(
-            pl.when(pl.col("flows_ab") > 0).then("first_ab"),
-            pl.when(pl.col("flows_ba") > 0).then("first_ba"),
-            pl.when(pl.col("port_low") != _NO_PORT).then(pl.col("port_low", "port_high")),
+        return (
+            links.filter(taken)
+            .hstack(pl.DataFrame(columns))
+            .with_columns(
+                pl.when(pl.col("flows_ab") > 0).then("first_ab"),
+                pl.when(pl.col("flows_ba") > 0).then("first_ba"),
+                pl.when(pl.col("port_low") != _NO_PORT).then(pl.col("port_low", "port_high")),
+            )
         )
-
-    def _clear(self) -> None:
-        self._links: list[pl.DataFrame] = []
-        self._size = 0
-        self._keys, self._totals, self._slots = np.empty(0, np.int64), np.empty(0, _TOTALS), np.empty(0, np.int32)
 
     def _add(self, flows: pl.DataFrame) -> None:
         self._reserve(self._size + flows.height)
         time = _array(flows, "time", np.float64)
-        steps = np.floor(time / self._step_seconds).astype(np.int64)
         site = flows["site"].fill_null("") if "site" in flows else pl.Series([""])
-        src, dst, sites = (names.hash(_SEED).to_numpy().view(np.int64) for names in (flows["src"], flows["dst"], site))
-        keys = np.minimum(src, dst) * 0x5851F42D4C957F2D + np.maximum(src, dst) + steps * 0x2545F4914F6CDD1D + sites
-        back = src > dst
+        hashes = (names.hash(_SEED).to_numpy().view(np.int64) for names in (flows["src"], flows["dst"], site))
+        steps, keys, back = _keys(time, self._step_seconds, *hashes)
         numbers, founders = _number(self._slots, self._keys, self._size, keys)
         self._totals[self._size : self._size + len(founders)] = _UNSEEN
         self._size += len(founders)
-        _count(self._totals, numbers, back.view(np.uint8), time, _array(flows, "bytes", np.int64), *_services(flows))
+        src_port, dst_port = (_array(flows, name, np.int32) for name in ("src_port", "dst_port"))
+        opened, known = _array(flows, "src_opened", np.bool_), _is_known(flows, "src_opened")
+        ports, votes = _services(src_port, dst_port, opened, known)
+        _count(self._totals, numbers, back, time, _array(flows, "bytes", np.int64), ports, votes)
         if len(founders):
-            source, target, turned = flows["src"][founders], flows["dst"][founders], pl.Series(back[founders])
-            # Adding nothing copies the names out of the batch's text, which they would otherwise keep alive.
-            a, b = target.zip_with(turned, source) + "", source.zip_with(turned, target) + ""
+            source, target = _detached(flows.select("src", "dst")[founders])
+            turned = pl.Series(back[founders] == 1)
+            a, b = target.zip_with(turned, source), source.zip_with(turned, target)
             site = site[founders] + "" if "site" in flows else site.new_from_index(0, len(founders))
             self._links.append(pl.DataFrame({"step": steps[founders], "site": site, "a": a, "b": b}))
 
     def _reserve(self, links: int) -> None:
         if links > len(self._keys):
             room, keys, totals = 1 << links.bit_length(), self._keys[: self._size], self._totals[: self._size]
-            self._keys, self._slots = np.empty(room, np.int64), np.full(2 * room, -1, np.int32)
-            _number(self._slots, self._keys, 0, keys)
+            self._keys, self._slots = np.empty(room, np.int64), np.empty(2 * room, np.int32)
+            self._index(keys)
             spare = np.empty((room + 1) * _TOTALS.itemsize, np.uint8)
             self._totals = spare[-spare.ctypes.data % _TOTALS.itemsize :][: room * _TOTALS.itemsize].view(_TOTALS)
             self._totals[: self._size] = totals
+
+    def _index(self, keys: Ints) -> None:
+        self._slots.fill(-1)
+        self._size = len(_number(self._slots, self._keys, 0, keys)[1])
+
+
+def _detached(links: pl.DataFrame) -> pl.DataFrame:
+    """Adding nothing copies names out of the text that they were picked from, which they would keep alive."""
+    return pl.DataFrame([column + "" if column.dtype == pl.String else column for column in links])
 
 
 def _array(flows: pl.DataFrame, name: str, kind: type) -> NDArray[Any]:
     """A column, with 0 where it has no value."""
     array: NDArray[Any] = np.zeros(flows.height, kind)
     if name in flows:
-        array = (flows[name].fill_null(strategy="zero") if flows[name].has_nulls() else flows[name]).to_numpy()
+        array = (flows[name].fill_null(kind(0).item()) if flows[name].has_nulls() else flows[name]).to_numpy()
     array.flags.writeable = False  # or each mix of views and copies would be compiled anew
     return array
 
 
-def _services(flows: pl.DataFrame) -> tuple[Ints, Ints]:
+def _is_known(flows: pl.DataFrame, name: str) -> Bools:
+    return flows[name].is_not_null().to_numpy() if name in flows else np.zeros(flows.height, np.bool_)
+
+
+@compiled
+def _keys(time: Floats, step_seconds: int, src: Ints, dst: Ints, site: Ints) -> tuple[Ints, Ints, Ints]:
+    """From hashed names, each flow's step, its link's key, and its way: 0 from a to b, and 1 back."""
+    steps, keys, way = np.empty(len(time), np.int64), np.empty(len(time), np.int64), np.empty(len(time), np.uint8)
+    for row in range(len(time)):
+        steps[row], way[row] = np.floor(time[row] / step_seconds), src[row] > dst[row]
+        pair = min(src[row], dst[row]) * 0x5851F42D4C957F2D + max(src[row], dst[row])
+        keys[row] = pair + steps[row] * 0x2545F4914F6CDD1D + site[min(row, len(site) - 1)]
+    return steps, keys, way
+
+
+@compiled
+def _services(src_port: Ints, dst_port: Ints, opened: Bools, known: Bools) -> tuple[Ints, Ints]:
     """Each flow's service port, and 1 if its source began the conversation, -1 if its destination did, or 0."""
-    src, dst = (_array(flows, name, np.int32) for name in ("src_port", "dst_port"))
-    src, dst = np.where(src > 0, src, _NO_PORT), np.where(dst > 0, dst, _NO_PORT)
-    # The server has the lower class of port: well known, then registered, then ephemeral, opaque or missing.
-    src_class, dst_class = (np.add(port >= 1024, port >= 32768, dtype=np.int8) for port in (src, dst))
-    ports, votes = np.minimum(src, dst), np.sign(src_class - dst_class)
-    if "src_opened" in flows:
-        known = (flows["src_opened"].cast(pl.Int8) * 2 - 1).fill_null(0).to_numpy().astype(np.int8)
-        return np.where(known, np.where(known > 0, dst, src), ports), np.where(known, known, votes)
+    ports, votes = np.empty(len(known), np.int32), np.empty(len(known), np.int8)
+    for row in range(len(known)):
+        src, dst = src_port[row] or _NO_PORT, dst_port[row] or _NO_PORT
+        if known[row]:
+            ports[row], votes[row] = (dst, 1) if opened[row] else (src, -1)
+        else:
+            # The server has the lower class of port: well known, then registered, then ephemeral, opaque or missing.
+            lead = (src >= 1024) + (src >= 32768) - (dst >= 1024) - (dst >= 32768)
+            ports[row], votes[row] = min(src, dst), (lead > 0) - (lead < 0)
     return ports, votes
 
 
@@ -146,7 +179,7 @@ def _number(slots: Ints, known: Ints, size: int, keys: Ints) -> tuple[Ints, Ints
 
 @compiled
 def _count(totals: NDArray[Any], numbers: Ints, way: Ints, time: Floats, octets: Ints, port: Ints, vote: Ints) -> None:
-    """Add each flow to its link's totals. `way` is 0 from a to b, and 1 back."""
+    """Add each flow to its link's totals."""
     for row in range(len(numbers)):
         _prefetch(totals, numbers[min(row + _AHEAD, len(numbers) - 1)])
         link = totals[numbers[row]]

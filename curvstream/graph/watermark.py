@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from curvstream.compiled import Bools, Floats, Ints
+from curvstream.graph.relay import Relay, Stamp, relay
 from curvstream.settings import Settings
 
 _DAY = 86400
@@ -56,7 +57,7 @@ class WatermarkState:
     closed: int | None = None  # the last step that was closed
     records: dict[str, int] = field(default_factory=dict)  # per open step; JSON's keys are text
     recent: dict[str, list[float]] = field(default_factory=dict)  # per partition, the last heard from at the end
-    busy: dict[str, bool] = field(default_factory=dict)  # what each partition of summaries last said of itself
+    relays: dict[str, Relay] = field(default_factory=dict)  # per partition, in a feed of summaries
     late: int = 0
     stray: int = 0
 
@@ -88,7 +89,7 @@ class Watermark:
 
     def observe(self, times: Floats, partition: str) -> tuple[Bools, Verdict]:
         """Take the times of a partition's next records. Says which of them to keep."""
-        recent, self.state.busy = self.state.recent.pop(partition, []), {}
+        recent, self.state.relays = self.state.recent.pop(partition, []), {}
         history = np.concatenate([np.full(RECENT - len(recent), -np.inf), recent, times])
         steps = np.floor(times / self._step).astype(np.int64)
         keep, verdict, done = np.ones(len(times), bool), Verdict(), 0
@@ -119,10 +120,11 @@ class Watermark:
                 state.late += count
         return steps > closed
 
-    def hear(self, times: Sequence[float], partition: str) -> Verdict:
+    def hear(self, times: Sequence[float], partition: str, stamp: Stamp) -> Verdict:
         """Move a partition's clock by the times of records that were admitted in bulk."""
         if times:
             self.state.recent[partition] = [*self.state.recent.pop(partition, []), *times][-RECENT:]
+        relay(self.state.relays, partition, _clock(self.state.recent.get(partition, [])), stamp)
         return self.settle()
 
     def wait_for(self, partitions: Collection[str]) -> Verdict:
@@ -148,19 +150,18 @@ class Watermark:
         believed = [clock for clock in clocks if first * self._step <= clock < (last + 1) * self._step]
         if not believed:
             return Verdict()
-        # Records past a long silence are stray only once every partition has gone on without them.
-        reached = max(max(_clock(times), times[-1]) for times in self.state.recent.values()) // self._step
-        return self._close(int(self._due(max(believed))), first, max(last, int(reached)))
+        return self._close(int(self._due(max(believed))), first, max(last, self._reached()))
 
     def close_until(self, time: float) -> Verdict:
         """Close the steps that end by this time, whatever the partitions say, and then the empty ones after them."""
         verdict, until = Verdict(), np.floor(time / self._step)
         if self.state.records:
             first, last = self._span(live=False)
+            if self.state.closed is not None:
+                last = min(last, max(self._span(live=True)[1], self._reached()))
             verdict = self._close(int(min(until, last + 1)), first, last)
-        heard = [times[-1] // self._step for times in self.state.recent.values()]
         closed = self.state.closed
-        if closed is not None and closed < until - 1 <= max(heard, default=closed) + _reach(self._step):
+        if closed is not None and closed < until - 1 <= self._reached() + _reach(self._step):
             self.state.closed = int(until) - 1
             verdict.closed.append(self.state.closed)
         return verdict
@@ -182,9 +183,21 @@ class Watermark:
         return stream_span(records, self._step, self.state.closed, live)
 
     def _slowest(self) -> float:
-        partitions = [*(self.state.recent if self._awaited is None else self._awaited)]
-        partitions += filter(self.state.busy.get, self.state.busy)
-        return min((_clock(self.state.recent.get(name, [])) for name in partitions), default=np.inf)
+        partitions = self.state.recent if self._awaited is None else self._awaited
+        clocks = [each.clock for each in self.state.relays.values()]
+        clocks = clocks or [_clock(self.state.recent.get(name, [])) for name in partitions]
+        # Nothing waits for a partition whose clock is stuck far in the past.
+        oldest, records = -np.inf, self.state.records
+        if self.state.closed is not None:
+            oldest = (self.state.closed - _reach(self._step)) * self._step
+        elif records:
+            oldest = int(max(records, key=lambda step: (records[step], step))) * self._step - 365 * _DAY
+        return min((clock for clock in clocks if not -np.inf < clock < oldest), default=np.inf)
+
+    def _reached(self) -> int:
+        """The latest step that a partition is in. Records past a long silence are not stray while one is there."""
+        steps = (int(max(_clock(times), times[-1]) // self._step) for times in self.state.recent.values())
+        return max(steps, default=self.state.closed or 0)
 
     def _due(self, clock: Any) -> Any:
         """The first step that is still open at this time."""
@@ -194,11 +207,11 @@ class Watermark:
         return bool(self._due(clock) > (-np.inf if self.state.closed is None else self.state.closed + 1))
 
     def _ticks(self, history: Floats) -> list[int]:
-        """After how many of the new records the partition's clock enters a later step."""
+        """After how many of the new records the partition's clock enters another step."""
         if not self._may_close(history.max()):
             return []
         due = pl.Series(self._due(history)).rolling_median(RECENT).to_numpy()[RECENT - 1 :]
-        return (np.flatnonzero(due[1:] > due[:-1]) + 1).tolist()
+        return (np.flatnonzero(due[1:] != due[:-1]) + 1).tolist()
 
 
 def _clock(recent: Sequence[float]) -> float:

@@ -25,6 +25,11 @@ def check_folder(folder: Path) -> None:
         raise InputError(f"{folder} holds {taken[0]} but is not a replay's output; move that, or give another --out")
 
 
+def outputs_in(folder: Path) -> set[Path]:
+    """Where the outputs are, or will be. The folder may lie among the logs."""
+    return {(folder / name).resolve() for name in _OUTPUTS}
+
+
 def write_folder(folder: Path, results: Results) -> None:
     """Write the JSON lines and the report, in place of an earlier replay's."""
     check_folder(folder)

@@ -51,6 +51,7 @@ def summarise_on_cluster(
                 intake.bytes += read.bytes
                 intake.others.count(read.others)
                 yield from map(pl.read_ipc_stream, summaries)
+                intake.due = max(intake.due, read.due)
         except (KilledWorker, TimeoutError, CancelledError) as error:
             raise RunError(f"the Dask cluster at {address} failed: {error}") from None
 

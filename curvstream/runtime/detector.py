@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from curvstream.detect.results import Results
 from curvstream.formats.flows import Batch
+from curvstream.formats.times import Clock
 from curvstream.graph.steps import OpenState, OpenSteps, Step
 from curvstream.runtime.engine import Engine, EngineState
 from curvstream.runtime.frames import Frame, read_frame
@@ -36,6 +37,7 @@ class Detector:
         self.engine = Engine(self.settings, state.engine if state else None)
         self.steps = OpenSteps(self.settings, state.open if state else OpenState())
         self.unread = Batch()  # counts the rows of frames that were not flows
+        self._clock = Clock(self.settings)
 
     @property
     def state(self) -> DetectorState:
@@ -54,7 +56,7 @@ class Detector:
 
     def feed(self, frame: Frame, partition: str = "") -> Results:
         """Take a partition's next flows, as a Polars or pandas frame with a time, a source and a destination."""
-        batch = read_frame(frame, self.settings)
+        batch = read_frame(frame, self._clock)
         self.unread.count(batch)
         return self.score(self.steps.add(batch.flows, partition))
 

@@ -4,24 +4,27 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import polars as pl
 
-from curvstream.formats.fields import FAULT, to_batch, to_flows
-from curvstream.formats.flows import Batch
-from curvstream.formats.layout import find_layout, require
+from curvstream.errors import InputError
+from curvstream.formats.flows import Batch, join
+from curvstream.formats.parquet import read_rows
 from curvstream.formats.times import Clock
-from curvstream.settings import Settings
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Frame: TypeAlias = "pl.DataFrame | pd.DataFrame"
+_FEW_ROWS = 10
 
 
-def read_frame(frame: Frame, settings: Settings) -> Batch:
+def read_frame(frame: Frame, clock: Clock) -> Batch:
     """Columns are found by the same names, and times read by the same rules, as in a file."""
     if not len(frame):
         return Batch()
     if not isinstance(frame, pl.DataFrame):
-        frame = pl.from_pandas(frame, include_index=True)
-    names = {name: [name] for name in frame.columns}
-    rows = to_flows(frame, require(find_layout(names, settings), names, settings), Clock(settings), 0)
-    return to_batch(rows, "row", pl.int_range(len(rows), eager=True)) if FAULT in rows else Batch(rows)
+        index = [name for name in frame.index.names if name is not None and name not in frame.columns]
+        objects = {name: "str" for name, kind in frame.dtypes.items() if kind == "object"}
+        frame = pl.from_pandas(frame.astype(objects).reset_index(index))
+    batch = join(list(read_rows(frame.lazy(), "frame", clock, 0)))
+    if batch.rejected > max(_FEW_ROWS, clock.settings.max_rejected * len(frame)):
+        raise InputError(f"{batch.rejected:,} of {len(frame):,} rows cannot be read; {batch.examples[0]}")
+    return batch

@@ -6,16 +6,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
+import numpy as np
 import polars as pl
 
 from curvstream.formats.flows import Batch
 from curvstream.graph.summary import count_flows, drain
 from curvstream.graph.tally import Tally
+from curvstream.graph.watermark import RECENT
 from curvstream.runtime.saved import is_saved, read_saved
 from curvstream.settings import Settings
 from curvstream.sources.files import read_flows
 
-_FEW_LINKS, _MANY_LINKS = 50_000, 900_000
+_FEW_LINKS, _MANY_LINKS = 20_000, 1_500_000
 _Item = TypeVar("_Item")
 
 
@@ -25,6 +27,7 @@ class Intake:
 
     flows: int = 0
     bytes: int = 0
+    due: float = -np.inf  # if the log is in order, the summaries so far hold all of the steps before this one
     others: Batch = field(default_factory=Batch)  # counts the records that were not flows
 
 
@@ -50,17 +53,18 @@ def summarise_files(
 
 def summarise_batches(batches: Iterable[Batch], settings: Settings, intake: Intake) -> Iterator[pl.DataFrame]:
     """A summary whenever the log has moved to another step, so that scoring can begin, or the tally is large."""
-    tally, current = Tally(settings.step_seconds), None
+    tally = Tally(settings.step_seconds)
     for batch in batches:
         intake.others.count(batch)
-        for flows in batch.flows.iter_slices(_MANY_LINKS // 8):
+        for flows in batch.flows.iter_slices(_MANY_LINKS // 5):
             intake.flows += flows.height
             tally.add(flows)
-            step = (flows["time"][-1] - settings.grace) // settings.step_seconds
-            current = step if current is None else current
-            if len(tally) > (_FEW_LINKS if step > current else _MANY_LINKS):
-                current = max(step, current)
+            due = (np.median(flows["time"].tail(RECENT).to_numpy()) - settings.grace) // settings.step_seconds
+            if len(tally) > _MANY_LINKS:
                 yield drain(tally, settings)
+            elif len(tally) > _FEW_LINKS and due > intake.due:
+                intake.due = due
+                yield drain(tally, settings, due)
     yield drain(tally, settings)
 
 

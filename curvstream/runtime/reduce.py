@@ -18,6 +18,7 @@ from kafka import ConsumerRebalanceListener, KafkaConsumer, KafkaProducer, Offse
 
 from curvstream.errors import InputError, RunError
 from curvstream.formats.decoder import Decoder
+from curvstream.graph.relay import Stamp
 from curvstream.graph.summary import drain
 from curvstream.graph.tally import Tally
 from curvstream.graph.watermark import RECENT
@@ -41,7 +42,7 @@ class _Work:
     tally: Tally
     messages: list[bytes] = field(default_factory=list)
     times: list[float] = field(default_factory=list)
-    said_idle: bool = False
+    since: float = field(default_factory=time.time)
 
 
 class _Membership(ConsumerRebalanceListener):  # type: ignore[misc]
@@ -172,18 +173,20 @@ class Reducer:
             if partition in held and consumer.committed(partition, timeout_ms=self._timeout_ms) == work.committed
         }
         partitions = len(consumer.partitions_for_topic(self._source))
-        messages, offsets = [], {}
+        messages, offsets, now = [], {}, time.time()
         for partition, work in self._work.items():
             fresh = work.reached != work.committed
             end, position = consumer.highwater(partition), consumer.position(partition, timeout_ms=0)
-            idle = not fresh and end is not None and position is not None and position >= end
-            if fresh or (idle and not work.said_idle):
+            waited = now - work.since >= self._every
+            idle = not fresh and waited and end is not None and position is not None and position >= end
+            if fresh or idle:
                 self._decode(work)
-                packed = pack(drain(work.tally, self._settings), work.times, idle, partitions, self._settings)
+                stamp = Stamp(partitions, work.since if idle else now, idle)
+                packed = pack(drain(work.tally, self._settings), work.times, stamp, self._settings)
                 messages += [(partition.partition, message) for message in packed]
                 if fresh:
                     offsets[partition] = work.reached
-                work.committed, work.times, work.said_idle = work.reached, [], idle
+                work.committed, work.times, work.since = work.reached, [], now
         if not messages:
             return
         self._require_room(partitions, len(producer.partitions_for(self._sink)))

@@ -13,11 +13,13 @@ import polars as pl
 
 from curvstream.detect.results import Record, Results
 from curvstream.errors import InputError
-from curvstream.graph.watermark import RECENT
+from curvstream.formats.times import Clock
 from curvstream.outputs.text import spell_time
 from curvstream.runtime.detector import Detector
+from curvstream.runtime.engine import MOST_GAP_WINDOWS
 from curvstream.runtime.frames import Frame, read_frame
 from curvstream.runtime.reading import Intake, summarise_batches, summarise_files
+from curvstream.runtime.saved import each_once
 from curvstream.runtime.shelf import Shelf
 from curvstream.settings import Settings
 from curvstream.sources.files import find_files
@@ -71,10 +73,10 @@ def replay(
     source: Any = paths_or_frame
     run = Replay(checked({"window": window, **settings}))
     if hasattr(source, "columns"):
-        summaries = summarise_batches([read_frame(source, run.settings)], run.settings, run.intake)
+        summaries = summarise_batches([read_frame(source, Clock(run.settings))], run.settings, run.intake)
     else:
         paths = [source] if isinstance(source, str | PathLike) else source
-        summaries = summarise_files(find_files(map(str, paths)), run.settings, run.intake)
+        summaries = summarise_files(each_once(find_files(map(str, paths))), run.settings, run.intake)
     score(summaries, run)
     return run
 
@@ -90,9 +92,8 @@ def score(summaries: Iterable[pl.DataFrame], run: Replay) -> Detector:
         with _Scorer(shelf, run) as scorer:
             for summary in summaries:
                 shelf.add(summary)
-                if summary.height > RECENT and scorer.sound:
-                    clock = summary["last"].top_k(RECENT).sort()[0] - run.settings.grace
-                    scorer.follow([step for step in shelf.stream() if step[0] < clock // run.settings.step_seconds])
+                if scorer.sound:
+                    scorer.follow([(step, flows) for step, flows in shelf.stream() if step < run.intake.due])
             stream = shelf.stream()
             _account(run, stream, shelf.flows.total())
             scorer.follow(stream)
@@ -159,7 +160,7 @@ def _account(run: Replay, stream: list[tuple[int, int]], linked: int) -> None:
 
 
 def _empty_steps(stream: list[tuple[int, int]]) -> int:
-    return stream[-1][0] - stream[0][0] + 1 - len(stream) if stream else 0
+    return sum(min(later - step - 1, MOST_GAP_WINDOWS) for (step, _), (later, _) in itertools.pairwise(stream))
 
 
 def _table(records: list[Record], columns: list[str] | None = None) -> "pd.DataFrame":

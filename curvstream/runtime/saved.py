@@ -2,8 +2,9 @@
 
 import json
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -43,30 +44,38 @@ def check_fit(made: dict[str, Any], settings: Settings, origin: str) -> None:
 
 def adapt(summary: pl.DataFrame, made: dict[str, Any], settings: Settings) -> pl.DataFrame:
     """A summary as these settings, which fit it, would have made it."""
-    if made == describe(settings):
+    if all(made[name] == value for name, value in describe(settings).items()):
         return summary
     return merge([renamed(summary.with_columns(pl.col("step") // (settings.step_seconds // made["step"])), settings)])
 
 
 def is_saved(path: Path) -> bool:
     """Whether this file holds summaries. A damaged one is left for the reader of logs to complain of."""
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        try:
-            return file.read(4) == b"PAR1" and _KEY in pl.read_parquet_metadata(file)
-        except pl.exceptions.PolarsError:
-            return False
+    return bool(_made(path))
+
+
+def each_once(files: Sequence[Path]) -> list[Path]:
+    """These files, without the summaries of logs that are among them, as when both lie in one folder."""
+    made = {file: _made(file) for file in files}
+    seen, kept = _logs([file for file in files if not made[file]]), []
+    for file in files:
+        logs = made[file].get("logs", {})
+        if not logs.keys() & seen.keys():
+            kept.append(file)
+            seen |= logs
+        elif not logs.items() <= seen.items():
+            raise InputError(f"{file} sums up some logs that are also given, which would count twice; leave those out")
+    return kept
 
 
 def read_saved(path: Path, settings: Settings) -> Iterator[pl.DataFrame]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
+    made = _made(path)
+    check_fit(made, settings, str(path))
     try:
         with pq.ParquetFile(path, page_checksum_verification=True) as file:
-            made = json.loads(file.metadata.metadata[_KEY.encode()])
-            check_fit(made, settings, str(path))
             for group in range(file.num_row_groups):
                 yield adapt(pl.DataFrame(file.read_row_group(group)), made, settings)
     except (pa.ArrowException, OSError) as error:
@@ -74,7 +83,7 @@ def read_saved(path: Path, settings: Settings) -> Iterator[pl.DataFrame]:
 
 
 @contextmanager
-def saving(path: Path, settings: Settings) -> Iterator[Callable[[pl.DataFrame], pl.DataFrame]]:
+def saving(path: Path, files: Sequence[Path], settings: Settings) -> Iterator[Callable[[pl.DataFrame], pl.DataFrame]]:
     """A function that adds a summary to the file and returns it. The file appears only if the block succeeds."""
     import pyarrow.parquet as pq
 
@@ -84,7 +93,7 @@ def saving(path: Path, settings: Settings) -> Iterator[Callable[[pl.DataFrame], 
     with tempfile.TemporaryDirectory(prefix=".curvstream-", dir=path.parent) as scratch:
         draft, schema = Path(scratch, path.name), SCHEMA.to_frame().to_arrow().schema
         with pq.ParquetWriter(draft, schema, compression="zstd", write_page_checksum=True) as writer:
-            writer.add_key_value_metadata({_KEY: json.dumps(describe(settings))})
+            writer.add_key_value_metadata({_KEY: json.dumps(describe(settings) | {"logs": _logs(files)})})
 
             def save(summary: pl.DataFrame) -> pl.DataFrame:
                 writer.write_table(summary.to_arrow())
@@ -92,3 +101,23 @@ def saving(path: Path, settings: Settings) -> Iterator[Callable[[pl.DataFrame], 
 
             yield save
         draft.replace(path)
+
+
+def _made(path: Path) -> dict[str, Any]:
+    """How the summaries in a file were made; empty for any other file."""
+    if not path.is_file():
+        return {}
+    with path.open("rb") as file:
+        try:
+            return dict(json.loads(pl.read_parquet_metadata(file)[_KEY])) if file.read(4) == b"PAR1" else {}
+        except (pl.exceptions.PolarsError, KeyError, ValueError):
+            return {}
+
+
+def _logs(files: Sequence[Path]) -> dict[str, int]:
+    """The size of each log in or behind these files. A log is told by its beginning, wherever it has been moved."""
+    logs: dict[str, int] = {}
+    for path in filter(Path.is_file, files):
+        with path.open("rb") as file:
+            logs |= _made(path).get("logs", {sha256(file.read(1 << 16)).hexdigest()[:32]: path.stat().st_size})
+    return logs
