@@ -7,7 +7,9 @@ import typer
 
 from curvstream.cli.options import with_settings
 from curvstream.cli.progress import compiling_notice, progress_bar
-from curvstream.settings import GraphSettings, ReadingSettings, Settings
+from curvstream.settings import Settings
+from curvstream.settings.graph import GraphSettings
+from curvstream.settings.reading import ReadingSettings
 
 _LANDMARKS = {
     "cliques": "from cliques",

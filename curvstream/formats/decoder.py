@@ -14,7 +14,9 @@ from curvstream.errors import InputError
 from curvstream.formats import delimited, records
 from curvstream.formats.fields import FAULT, IGNORE, NOT_JSON, SKIP, to_batch, to_flows
 from curvstream.formats.flows import Batch, join
+from curvstream.formats.headers import find_header, read_header
 from curvstream.formats.layout import Layout
+from curvstream.formats.lines import NO_RECORD, lines_of, to_block
 from curvstream.formats.streams import HEAD
 from curvstream.formats.times import Clock, UnsettledDates
 from curvstream.settings.reading import ReadingSettings
@@ -48,12 +50,12 @@ class Decoder:
         try:
             return self.decode(block)
         except InputError as error:
-            lines, batch = delimited.lines_of(block), Batch()
+            lines, batch = lines_of(block), Batch()
             if self.layout is None and len(lines) > _SAMPLE_LINES:
                 with contextlib.suppress(InputError):  # the feed may only have begun with junk
-                    self._recognise(delimited.to_block(lines.tail(_SAMPLE_LINES)))
+                    self._recognise(to_block(lines.tail(_SAMPLE_LINES)))
                     return self.decode(block)
-            if len(unread := (~lines.str.contains(delimited.NO_RECORD)).arg_true()):
+            if len(unread := (~lines.str.contains(NO_RECORD)).arg_true()):
                 batch.reject(f"{self.name} line {self.line + unread[0] + 1}", "not recognised", count=len(unread))
                 batch.examples = [replace(batch.examples[0], reason=str(error))]
             self.line += len(lines)
@@ -108,11 +110,11 @@ class Decoder:
                 self.layout, above = records.recognise(lines, self.settings), 0
             except InputError as error:
                 try:
-                    self.layout, above = delimited.recognise([line[:HEAD] for line in lines], self.settings)
+                    self.layout, above = find_header([line[:HEAD] for line in lines], self.settings)
                 except InputError:
                     raise error from None
         else:
-            self.layout, above = delimited.recognise([line[:HEAD] for line in lines], self.settings)
+            self.layout, above = find_header([line[:HEAD] for line in lines], self.settings)
         return above
 
     def _flows(self, block: bytes, layout: Layout) -> pl.DataFrame:
@@ -127,18 +129,18 @@ class Decoder:
         if FAULT not in rows.columns and not cut_short and not (layout.separator and b"#" in block):
             self.line += rows.height
             return Batch(rows)
-        lines, faults = delimited.lines_of(block), _faults(rows)
+        lines, faults = lines_of(block), _faults(rows)
         if cut_short:
             faults = faults.scatter(len(faults) - 1, "the last line is cut short")
         footer = f"|^(?:{layout.form.footer})\\s*$" if layout.form.footer else ""
         as_read = delimited.requoted(lines.clone(), layout.separator) if layout.separator and b'"' in block else lines
-        ignored = as_read.str.contains(delimited.NO_RECORD + footer)
+        ignored = as_read.str.contains(NO_RECORD + footer)
         if layout.separator:
             wordy = lines.filter(faults.is_not_null())
             wordy = (
                 wordy.filter(~wordy.str.contains(r"(?:^|[\s,;|])\d")).unique(maintain_order=True).head(_SAMPLE_LINES)
             )
-            found = {line: new for line in wordy if (new := delimited.read_header(line[:HEAD], self.settings))}
+            found = {line: new for line in wordy if (new := read_header(line[:HEAD], self.settings))}
             if headers and any(replace(new, numeric={}) != replace(layout, numeric={}) for new in found.values()):
                 return self._sections(lines, found)
             ignored |= lines.is_in(list(found))
@@ -150,15 +152,15 @@ class Decoder:
         batches = []
         for start, end in itertools.pairwise(dict.fromkeys(cuts)):
             self.layout = headers.get(lines[start], self.layout)
-            batches.append(self._rows(delimited.to_block(lines[start:end]), headers=False))
+            batches.append(self._rows(to_block(lines[start:end]), headers=False))
         return join(batches)
 
     def _embedded(self, block: bytes) -> Batch:
         """JSON records that carry delimited rows as strings."""
         assert self.layout
-        lines = delimited.lines_of(block)
+        lines = lines_of(block)
         index, texts = records.embedded_rows(lines, self.layout.embedded)
-        rows = self._flows(delimited.to_block(texts.fill_null("")), self.layout)
+        rows = self._flows(to_block(texts.fill_null("")), self.layout)
         whole = lines.str.strip_chars_end().str.ends_with("}")
         if FAULT not in rows.columns and whole.all():
             self.line += len(lines)
@@ -166,7 +168,7 @@ class Decoder:
         faults = _faults(rows).set(texts.is_null(), SKIP)
         if not whole.all():
             faults = faults.set(~whole.gather(index), NOT_JSON)
-            faults = faults.set(lines.str.contains(delimited.NO_RECORD).gather(index), IGNORE)
+            faults = faults.set(lines.str.contains(NO_RECORD).gather(index), IGNORE)
         return self._counted(rows, faults, index, texts.fill_null(lines.gather(index)), len(lines))
 
     def _counted(self, rows: pl.DataFrame, faults: pl.Series, index: pl.Series, texts: pl.Series, lines: int) -> Batch:

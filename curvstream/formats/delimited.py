@@ -1,27 +1,19 @@
-"""The one reader of delimited text: it finds the separator and the header, and splits lines into fields."""
+"""The one reader of delimited text: it splits lines into the fields that a layout uses."""
 
 import contextlib
 import csv
-import io
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
-import numpy as np
 import polars as pl
 
-from curvstream.errors import InputError
-from curvstream.formats.binary import Octets
-from curvstream.formats.catalog import GENERIC, candidates, plain
-from curvstream.formats.layout import OVERFLOW, Layout, Place, find_layout, in_order, label, lacking, require
+from curvstream.formats.catalog import GENERIC
+from curvstream.formats.layout import OVERFLOW, Layout, label
+from curvstream.formats.lines import as_text, count, count_lines, lines_of, pieces, to_block
 from curvstream.formats.streams import HEAD, MAX_FIELD_LINES
-from curvstream.settings.reading import ReadingSettings
 
 SEPARATORS = "\t;,| "
-NO_VALUE = ["-", "?"]
-NO_RECORD = r"""^\s*[#%]|^[\s,;|"\x1a\x{feff}]*$"""  # a comment or an empty row
-NUMERIC_ROLES = ("time", "src_port", "dst_port", "bytes", "bytes_back")
-_NUMBER = re.compile(r"-?\d+(\.\d+)?")
-TIME = re.compile(r"['\[]?([A-Za-z]{3,9}[,. -]+){0,2}-?\d[\d\W_]*(\w{1,9}[\d\W]*){0,4}")
+_COMPILED_FROM = 4 << 20  # bytes; smaller logs do not repay loading the compiled splitter
 
 
 def split_line(line: str, separator: str) -> list[str]:
@@ -34,149 +26,29 @@ def split_line(line: str, separator: str) -> list[str]:
     return [field.strip() for field in fields]
 
 
-def lines_of(block: bytes) -> pl.Series:
-    return pl.read_lines(block if block.isascii() else block.decode(errors="replace").encode()).to_series()
-
-
-def count_lines(block: bytes) -> int:
-    return _count(block, "\n") + (not block.endswith(b"\n"))
-
-
-def _count(block: bytes, letter: str) -> int:
-    return sum(int(np.count_nonzero(piece == ord(letter))) for piece in _pieces(block))
-
-
-def _pieces(block: bytes, overlap: int = 0) -> Iterator[Octets]:
-    """Parts small enough to stay in the processor's cache, where NumPy is several times as fast as `bytes`."""
-    octets, size = np.frombuffer(block, np.uint8), 1 << 18
-    return (octets[start : start + size + overlap] for start in range(0, len(octets), size))
-
-
-def to_block(lines: pl.Series) -> bytes:
-    buffer = io.BytesIO()
-    lines.to_frame().write_csv(buffer, include_header=False, quote_style="never")
-    return buffer.getvalue()
-
-
-def recognise(lines: list[str], settings: ReadingSettings) -> tuple[Layout, int]:
-    """The layout of a feed that begins with these lines, and how many of them are titles and header."""
-    listed = in_order(settings)
-    for number, line in enumerate(lines):
-        if not line[:1].isdigit() and (layout := read_header(line, settings)):
-            above = number + 1 + "".join(lines[number + 1 : number + 2]).startswith("#types")
-            return _sampled(layout, lines[above:]), above
-        if line.strip() and not listed and (found := _declared(line, lines, settings)):
-            return found
-    if listed:
-        return _headless(listed, "", lines, settings)
-    forced = [(key, form) for key, form in candidates(settings.format).items() if settings.format and form.header]
-    if forced and not settings.columns:
-        return _headless(forced[0][1].header.split(), forced[0][0], lines, settings)
-    rows = [line for line in lines if line.strip() and not re.match(r"\s*#(?!fields)", line)] or [""]
-    splits = [split_line(line, separator) for line in rows[:5] for separator in SEPARATORS[:-1]]
-    fields = max(splits, key=len) if max(map(len, splits)) > 1 else split_line(rows[0], " ")
-    if len(fields) > 1 and not any(TIME.fullmatch(field) for field in fields):
-        require(find_layout(_numbered(fields), settings), _numbered(fields), settings)
-    raise InputError(
-        f"no header or known format in {rows[0][:200]!r}; list what the columns hold with --columns "
-        "(such as --columns src,dst,-,time), or name the format with --format"
-    )
-
-
-def read_header(line: str, settings: ReadingSettings) -> Layout | None:
-    """The layout that this line declares, if it is a header that names all we need."""
-    line = re.sub(r"^\s*(#fields\s|[#%] ?)", "", line)
-    listed = in_order(settings)
-    for separator in (separator for separator in SEPARATORS if separator in line):
-        fields = split_line(line, separator)
-        names = _numbered(fields)
-        if len(fields) < 2 or (separator == " " and re.search(r"[,;|:]", line)):
-            continue
-        layout = find_layout(names, settings)
-        if lacking(layout, settings) or not {*map(plain, listed)} <= {*map(plain, fields)}:
-            continue
-        as_listed = find_layout(_numbered(listed), settings).places
-        if "time" in as_listed and as_listed["time"] == layout.places.get("time"):
-            layout.places |= as_listed
-        layout.separator, layout.width = separator, len(fields)
-        return require(layout, names, settings)
-    return None
-
-
-def _numbered(names: list[str]) -> dict[str, Place]:
-    places: dict[str, Place] = {}
-    for number, name in enumerate(names):
-        places.setdefault(name, [str(number)])
-    return places
-
-
-def _declared(line: str, lines: list[str], settings: ReadingSettings) -> tuple[Layout, int] | None:
-    """A format that has no header, known by the look of a row."""
-    for key, form in candidates(settings.format).items():
-        for separator in (separator for separator in SEPARATORS if form.row and separator in line):
-            fields = split_line(line, separator)
-            if any(re.fullmatch(form.row, glue.join(fields).rstrip(glue)) for glue in ", "):
-                return _headless(form.header.split(), key, lines, settings)
-    return None
-
-
-def _headless(names: list[str], key: str, lines: list[str], settings: ReadingSettings) -> tuple[Layout, int]:
-    """Columns whose names we are told. Lines above the first that has a digit for a time are titles."""
-    layout = find_layout(_numbered(names), settings, key)
-    if missing := lacking(layout, settings):
-        raise InputError(
-            f"--columns names no column for {' or '.join(missing)}; list the columns in order, such as src,dst,-,time"
-            + ("; add --time-format arrival if the rows have no times" if "time" in missing else "")
-        )
-    needed = 1 + max(int(layout.places[role][0][0]) for role in ("src", "dst", "time") if role in layout.places)
-    at = int(layout.places["time"][0][0]) if "time" in layout.places else None
-
-    def rows(separator: str) -> list[int]:
-        split = (
-            (n, split_line(line, separator))
-            for n, line in enumerate(lines)
-            if separator in line and line[0] not in "#%"
-        )
-        return [n for n, row in split if len(row) >= needed and (at is None or TIME.fullmatch(row[at]))]
-
-    layout.separator, found = max(
-        ((separator, rows(separator)) for separator in SEPARATORS), key=lambda fit: len(fit[1])
-    )
-    if not found:
-        sample = next((line for line in reversed(lines[:3]) if line.strip()), "")
-        flag = "--format" if key else "--columns"
-        raise InputError(f"rows such as {sample[:200]!r} do not hold {','.join(names)}; check {flag}")
-    layout.width = len(names) if key else 0
-    # A row with a bad time is not a title: it has numbers.
-    first = found[0]
-    while first and len(row := split_line(lines[first - 1], layout.separator)) > 1 and _has_numbers(row):
-        first -= 1
-    return _sampled(layout, lines[first:]), first
-
-
-def _has_numbers(row: list[str]) -> bool:
-    return any(field[:1].isdigit() for field in row)
-
-
-def _sampled(layout: Layout, lines: list[str]) -> Layout:
-    """Note the columns that look like numbers, which Polars can then parse as it splits."""
-    layout.places = {role: places[:1] for role, places in layout.places.items()}
-    rows = [split_line(line, layout.separator) for line in lines if not line.startswith("#")]
-    for place in (place for role in NUMERIC_ROLES for place in layout.places.get(role, [])):
-        values = {field for row in rows for field in row[int(place[0]) :][:1]} - {""}
-        if values and all(map(_NUMBER.fullmatch, values)):
-            layout.numeric[label(place)] = all(map(str.isdigit, values))
-    return layout
-
-
 def read_fields(block: bytes, layout: Layout) -> pl.DataFrame:
     """The columns that the layout uses, with one row for each line."""
     types: dict[str, type[pl.DataType]] = {label(p): pl.String for places in layout.places.values() for p in places}
     # To look for surplus fields is to split the whole row, which programs' own wide logs do not need.
-    if layout.width and (layout.form is GENERIC or str(layout.width - 1) in types):
+    width = layout.width if layout.form is GENERIC or str(layout.width - 1) in types else 0
+    if len(block) >= _COMPILED_FROM and (fields := _split_compiled(block, layout, set(types), width)) is not None:
+        return fields
+    if width:
         types[str(layout.width)] = pl.String
     fields = split_block(block, layout.separator, types, layout.number_types)
     return fields.rename({str(layout.width): OVERFLOW}, strict=False) if layout.width else fields
+
+
+def _split_compiled(block: bytes, layout: Layout, used: set[str], width: int) -> pl.DataFrame | None:
+    from curvstream.formats.plain import split_plain
+
+    wholes = {name for name, whole in layout.numeric.items() if whole}
+    ports = {label(place) for role in ("src_port", "dst_port") for place in layout.places.get(role, [])}
+    ports = ports if layout.name == "lanl2017" else ports & wholes
+    if layout.separator == " " and _has_wide_gaps(block):
+        return None
+    texts, numbers, tokens = ([*map(int, names)] for names in (used - wholes - ports, wholes - ports, ports))
+    return split_plain(block, layout.separator, texts, numbers, tokens, width)
 
 
 def split_block(
@@ -190,7 +62,7 @@ def split_block(
     def scan(text: bytes, types: Mapping[str, type[pl.DataType]]) -> pl.DataFrame:
         schema = {str(n): types.get(str(n), pl.String) for n in range(1 + max(map(int, types)))}
         rows = pl.scan_csv(
-            text,
+            as_text(text),
             has_header=False,
             separator=separator,
             schema=schema,
@@ -202,7 +74,7 @@ def split_block(
         )
         return rows.select(*types).collect()
 
-    if not quoted or not (_count(block, '"') % 2 or f'{separator} "'.encode() in block[:HEAD]):
+    if not quoted or not (count(block, '"') % 2 or f'{separator} "'.encode() in block[:HEAD]):
         for attempt in ({**types, **hoped}, types)[not hoped :]:
             with contextlib.suppress(pl.exceptions.PolarsError):
                 fields = scan(block, attempt)
@@ -214,7 +86,7 @@ def split_block(
 
 
 def _has_wide_gaps(block: bytes) -> bool:
-    blanks = (piece <= ord(" ") for piece in _pieces(block, overlap=1))
+    blanks = (piece <= ord(" ") for piece in pieces(block, overlap=1))
     return b"\t" in block or block.startswith(b" ") or any((blank[1:] & blank[:-1]).any() for blank in blanks)
 
 

@@ -4,7 +4,6 @@ from typing import cast
 
 import polars as pl
 
-from curvstream.formats.delimited import NO_VALUE
 from curvstream.formats.flows import MAX_BYTES, MAX_EXAMPLES, OPAQUE_PORT, Batch, Reject
 from curvstream.formats.layout import BROKEN, OVERFLOW, Layout, label
 from curvstream.formats.spellings import to_numbers
@@ -114,7 +113,7 @@ def _host(values: pl.Series) -> tuple[pl.Series, pl.Series | None]:
     values = values.cast(pl.String)
     sizes = values.str.len_bytes()
     if _outside(sizes, 2, MAX_HOST):
-        return values.set(values.is_in(["", " ", *NO_VALUE]), None), sizes > MAX_HOST
+        return values.set(values.is_in(["", " ", "-", "?"]), None), sizes > MAX_HOST
     return values, None
 
 

@@ -12,6 +12,7 @@ from curvstream.settings.reading import ReadingSettings
 # Beside a column for each place, a reader may give these two.
 OVERFLOW = "\toverflow"  # the field after a row's last
 BROKEN = "\tbroken"  # whether the line is something other than a JSON object
+NUMERIC_ROLES = ("time", "src_port", "dst_port", "bytes", "bytes_back")
 Place = list[str]  # a column's number, or the keys that lead to a JSON value
 
 

@@ -9,9 +9,10 @@ from typing import Any
 import polars as pl
 
 from curvstream.errors import InputError
-from curvstream.formats import delimited
 from curvstream.formats.catalog import GENERIC, candidates, plain
-from curvstream.formats.layout import BROKEN, Layout, Place, find_layout, label, lacking, require
+from curvstream.formats.headers import find_header
+from curvstream.formats.layout import BROKEN, NUMERIC_ROLES, Layout, Place, find_layout, label, lacking, require
+from curvstream.formats.lines import as_text, count_lines, lines_of, to_block
 from curvstream.settings.reading import ReadingSettings
 
 _CHUNK = 2000  # lines
@@ -63,7 +64,7 @@ def recognise(lines: list[str], settings: ReadingSettings) -> Layout:
     types: dict[str, set[type]] = {}
     for place, value in found:
         types.setdefault(label(place), set()).add(type(value))
-    numeric = (place for role in delimited.NUMERIC_ROLES for place in layout.places.get(role, []))
+    numeric = (place for role in NUMERIC_ROLES for place in layout.places.get(role, []))
     # JSON's 1 and 1.5 are of one type, and Polars would cut the second to the first.
     times = [label(place) for place in layout.places.get("time", [])]
     layout.numeric = {name: name not in times for name in map(label, numeric) if types.get(name, {str}) <= {int, float}}
@@ -79,7 +80,7 @@ def _embedded_layout(lines: list[str], names: Mapping[str, Place], settings: Rea
         if names.keys() & form.envelope.split():
             rows = embedded_rows(pl.Series(lines), form.embedded)["row"].drop_nulls().head(100).to_list()
             if rows:
-                layout, _ = delimited.recognise(rows, settings)
+                layout, _ = find_header(rows, settings)
                 layout.embedded = form.embedded
                 return layout
     return None
@@ -96,9 +97,9 @@ def embedded_rows(lines: pl.Series, pattern: str) -> pl.DataFrame:
 def read_fields(block: bytes, layout: Layout) -> pl.DataFrame:
     """The values that the layout uses, with one row for each line."""
     places = {label(place): place for group in layout.places.values() for place in group}
-    if (fields := _parse(block, places, layout.number_types, delimited.count_lines(block))) is not None:
+    if (fields := _parse(block, places, layout.number_types, count_lines(block))) is not None:
         return fields
-    lines = delimited.lines_of(block)
+    lines = lines_of(block)
     shaped = lines.str.contains(r"^\s*\{.*\}\s*$")
     lines = lines.set(~shaped, "{}")
     parts = [_parse_slowly(lines.slice(start, _CHUNK), places) for start in range(0, len(lines), _CHUNK)]
@@ -116,7 +117,7 @@ def _parse(block: bytes, places: Mapping[str, Place], types: Mapping[str, Any], 
         return {key: pl.Struct(schema(value)) if isinstance(value, dict) else value for key, value in branch.items()}
 
     try:
-        fields = pick(pl.read_ndjson(block, schema=schema(tree)), places)
+        fields = pick(pl.read_ndjson(as_text(block), schema=schema(tree)), places)
     except pl.exceptions.PolarsError:
         return None
     return fields if fields.height == count and not any(kind.is_nested() for kind in fields.dtypes) else None
@@ -134,7 +135,7 @@ def pick(frame: pl.DataFrame, places: Mapping[str, Place]) -> pl.DataFrame:
 
 def _parse_slowly(lines: pl.Series, places: Mapping[str, Place]) -> pl.DataFrame:
     """Polars gives up on all its lines for a fault in one, so those near a fault are parsed one by one."""
-    if (fields := _parse(delimited.to_block(lines), places, {}, len(lines))) is not None:
+    if (fields := _parse(to_block(lines), places, {}, len(lines))) is not None:
         return fields.with_columns(pl.lit(False).alias(BROKEN))
 
     def text(value: Any, place: Place) -> str | None:

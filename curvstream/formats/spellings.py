@@ -15,7 +15,8 @@ _CLOCK = (
 _EITHER_WAY, *_ONE_WAY = (
     re.compile(r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?" + day + _CLOCK, re.ASCII)
     for day in (
-        r"(?!\d\d-\d\d-\d\d\b)(?P<day>\d\d?)[-/](?P<month>\d\d?)[-/](?P<year>\d{4}|\d\d)",  # 24-01-02 may begin with a year
+        # Not 24-01-02, which may begin with its year.
+        r"(?!\d\d-\d\d-\d\d\b)(?P<day>\d\d?)[-/](?P<month>\d\d?)[-/](?P<year>\d{4}|\d\d)",
         r"(?P<year>\d{4})[-/. ](?P<month>\d\d?|[a-z]{3,9})[-/. ](?P<day>\d\d?)",
         r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)",
         r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?[-/ ]?(?P<month>[a-z]{3,9})\.?,?[-/ ]?(?P<year>\d{4}|\d\d)",

@@ -10,6 +10,8 @@ import polars as pl
 from curvstream.errors import InputError
 from curvstream.formats import delimited
 from curvstream.formats.catalog import plain
+from curvstream.formats.headers import TIME
+from curvstream.formats.lines import NO_RECORD, lines_of, to_block
 from curvstream.formats.spellings import to_numbers
 from curvstream.formats.streams import HEAD, name_of, open_stream
 from curvstream.formats.times import Clock
@@ -73,8 +75,8 @@ def read_table(path: Path) -> Table:
             text += block
             if len(text) > MAX_BYTES:
                 raise InputError(f"it is larger than the limit of {MAX_BYTES >> 30} GiB for a table")
-        lines = delimited.lines_of(bytes(text))
-        kept = (~lines.str.contains(delimited.NO_RECORD + '|^"?sep=."?$')).arg_true()
+        lines = lines_of(bytes(text))
+        kept = (~lines.str.contains(NO_RECORD + '|^"?sep=."?$')).arg_true()
         if kept.is_empty():
             raise InputError("it has no rows")
     lines = lines.gather(kept)
@@ -87,7 +89,7 @@ def read_table(path: Path) -> Table:
             ),
         )
     types = dict.fromkeys(map(str, range(width)), pl.String)
-    cells = delimited.split_block(delimited.to_block(lines), separator, types, {})
+    cells = delimited.split_block(to_block(lines), separator, types, {})
     cells = cells.select(pl.all().str.strip_chars().replace("", None))
     filled = cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
     cells, kept = cells.filter(filled), kept.filter(filled)
@@ -123,7 +125,7 @@ def _titles(rows: list[tuple[str | None, ...]]) -> int:
 
 def _is_above(row: tuple[str | None, ...], below: list[tuple[str | None, ...]]) -> bool:
     def is_value(cell: str | None) -> bool:
-        return bool(cell and (delimited.TIME.fullmatch(cell) or re.fullmatch(r"(?i)[-+]?(inf|nan|\.\d+)", cell)))
+        return bool(cell and (TIME.fullmatch(cell) or re.fullmatch(r"(?i)[-+]?(inf|nan|\.\d+)", cell)))
 
     columns = [[cell for cell in column if cell] for column in zip(*below, strict=True)]
     numeric = [number for number, column in enumerate(columns) if column and all(map(is_value, column))]

@@ -103,6 +103,15 @@ def test_a_bad_line_is_shown_with_its_number(read, name):
 
 
 @line_formats
+def test_the_compiled_splitter_changes_nothing(read, block_size, monkeypatch, name):
+    _, content = written(name)
+    expected = read(content).flows
+    block_size(len(content) // 3)
+    monkeypatch.setattr("curvstream.formats.delimited._COMPILED_FROM", 0)
+    assert read(content).flows.equals(expected)
+
+
+@line_formats
 def test_works_live_and_goes_on_from_saved_state(name):
     log, content = written(name)
     lines, batches, state = content.splitlines(), [], None

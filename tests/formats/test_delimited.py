@@ -16,7 +16,7 @@ CLEAN = [(10.0, "a", "b", 80), (20.5, "c", "d", 443)]
         "  time  src  dst  port\n  10    a    b    80\n  20.5  c\td    443\n",
         "time|src|dst|dport\r10|a|b|80\r20.5|c|d|443\r",
         '"time", "src", "dst", "dst_port"\n"10", "a", "b", "80"\n"20.5", "c", "d", "443"\n',
-        "sep=,\nFlows from source to target, by time,,,\n,,,\ntime,src,dst,dst_port,\n10,a,b,80,\n,,,,\n\n20.5,c,d,443,\n",
+        "sep=,\nSource to target, by time,,,\n,,,\ntime,src,dst,dst_port,\n10,a,b,80,\n,,,,\n\n20.5,c,d,443,\n",
         "# time,src,dst,dst_port\n10,a,b,80.0\n#15,x,y,22\n 20.5 ,c,d, 443\n",
         'time,note,src,dst,dst_port\n10,"two\nlines, ""quoted""",a,b,80\n20.5,a 5" disk,c,d,443\n',
         "time,src,dst,dst_port\n10,a,b,80\ntime,src,dst,dst_port\ndst_port,dst,src,time\n443,d,c,20.5\n",

@@ -1,3 +1,4 @@
+import gzip
 import json
 
 import pytest
@@ -102,6 +103,14 @@ def test_junk_does_not_poison_a_live_feed(junk):
     assert (first.flows.height, first.rejected, decoder.layout) == (0, 2, None)
     batch = decoder.messages([b"junk"] * junk + good)
     assert (batch.flows.height, batch.rejected) == (4, junk)
+
+
+@pytest.mark.parametrize("start", [b"time,src,dst", json.dumps(FLOW).encode()])
+@pytest.mark.parametrize("junk", [b"x^junk", gzip.compress(b"1,a,b", mtime=0)])
+def test_junk_that_looks_like_an_archive_is_not_unpacked(start, junk):
+    (decoder := Decoder(Settings())).messages([start])
+    batch = decoder.messages([junk])
+    assert (batch.flows.height, batch.rejected) == (0, 1)
 
 
 def test_protobuf_messages_with_or_without_their_length():

@@ -1,5 +1,8 @@
 """Real logs and routers' exports, against counts taken another way and against other decoders."""
 
+import socket
+import subprocess
+from pathlib import Path
 
 import netflume
 import polars as pl
@@ -11,6 +14,8 @@ from curvstream.formats.streams import open_stream
 from curvstream.settings import Settings
 from curvstream.sources.files import find_files, read_flows
 from tests.formats.test_netflow import assert_survives, decode
+from tests.formats.writers import START, pcap
+from tests.services import free_port, wait_until
 
 ENDS = ("src", "dst", "src_port", "dst_port")
 # Lines of each file, less its headers and other events.
@@ -95,6 +100,53 @@ def test_agrees_with_what_pmacct_wrote(data, read, name):
     path = data / "formats/pmacct" / name
     ours, theirs = read(path.with_suffix(".pcap")).flows, read(path.with_suffix(".json"), time_format="arrival").flows
     assert ours.select(*ENDS, "bytes").sort(pl.all()).equals(theirs.select(*ENDS, "bytes").sort(pl.all()))
+
+
+def test_agrees_with_nfdump(data, program, read, tmp_path):
+    port, sources = free_port(socket.SOCK_DGRAM), [f"127.0.0.{number + 2}" for number in range(len(ROUTERS))]
+    command = [program("nfcapd"), "-b", "127.0.0.1", "-p", str(port), "-t", "2", "-w", tmp_path]
+    ours = pl.concat(decode(*payloads(data, router)).flows.with_columns(router=pl.lit(router)) for router in ROUTERS)
+
+    def collected():
+        command = [program("nfdump"), "-R", tmp_path, "-o", "json"]
+        text = subprocess.run(command, capture_output=True, env={"TZ": "UTC"}).stdout
+        return text.count(b"_addr") >= 2 * ours.height and text
+
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as collector:
+        try:
+            wait_until(lambda: f":{port:04X} " in Path("/proc/net/udp").read_text())
+            for source, router in zip(sources, ROUTERS, strict=True):
+                with socket.socket(type=socket.SOCK_DGRAM) as sender:
+                    sender.bind((source, 0))
+                    for payload in payloads(data, router):
+                        sender.sendto(payload, ("127.0.0.1", port))
+            theirs = read(wait_until(collected)).flows
+        finally:
+            collector.terminate()
+    assert ours.select("src", "dst").equals(theirs.select("src", "dst"))
+    for port in ("src_port", "dst_port"):  # it gives none for ICMP
+        assert theirs[port].count() > 300 and (ours[port] == theirs[port]).all()
+    # nfdump 1.7.1 has no time for some IPFIX records, and gives the end of those in ipfix.dat as their start.
+    timed = (theirs["time"] > 0) & (ours["router"] != "ipfix.dat")
+    assert timed.sum() > 200 and (ours["time"] - theirs["time"]).filter(timed).abs().max() < 0.002
+    # It multiplies sampled bytes, and adds those counted on the way out.
+    assert set(ours["router"].filter(ours["bytes"] != theirs["bytes"])) == {"*mx80*", "*0length*"}
+
+
+def test_sflow_agrees_with_pmacct(data, program, read, tmp_path):
+    sent = payloads(data, "*", ["sflow-pcap"])
+    (tmp_path / "exports").write_bytes(pcap((START, payload) for payload in sent))
+    (tmp_path / "conf").write_text(
+        "plugins: print\naggregate: src_host,dst_host,src_port,dst_port\nprint_output: csv\n"
+        f"print_output_file: {tmp_path}/flows\npcap_savefile: {tmp_path}/exports\n"
+    )
+    subprocess.run(
+        [program("sfacctd"), "-f", tmp_path / "conf"], capture_output=True, start_new_session=True, timeout=90
+    )
+    ours, theirs = decode(*sent).flows, read(tmp_path / "flows", time_format="arrival").flows
+    totals = (flows.fill_null(0).group_by(ENDS).agg(pl.sum("bytes")).sort(ENDS).rows() for flows in (ours, theirs))
+    # pmacct 1.7.7 does not look behind two VLAN tags.
+    assert [row for row in next(totals) if row[0] != "49.49.49.2"] == next(totals)
 
 
 def test_survives_mutations_of_real_exports(data):
