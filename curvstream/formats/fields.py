@@ -32,6 +32,12 @@ def to_flows(fields: pl.DataFrame, layout: Layout, clock: Clock, arrival: float)
                 )
         return first
 
+    def whole(role: str, limit: int) -> pl.Series:
+        values = column(role)
+        if clock.decimal_comma and values.dtype == pl.String:  # where 1.234 is a thousand and more
+            values = values.str.replace(r"^(\s*[0-9]{1,3})\.([0-9]{3}\s*)$", "$1$2")
+        return _whole(values, limit)
+
     form, has = layout.form, layout.places
     clock.decimal_comma = layout.separator == ";"
     if clock.day_first is None:
@@ -39,11 +45,11 @@ def to_flows(fields: pl.DataFrame, layout: Layout, clock: Clock, arrival: float)
     (src, long_src), (dst, long_dst) = _host(column("src")), _host(column("dst"))
     times = _times(fields, layout, clock, arrival)
     flows = {"time": times, "src": src, "dst": dst}
-    flows |= {role: _whole(column(role), _MAX_PORT).cast(pl.Int32) for role in ("src_port", "dst_port") if role in has}
+    flows |= {role: whole(role, _MAX_PORT).cast(pl.Int32) for role in ("src_port", "dst_port") if role in has}
     if "bytes" in has:
-        flows["bytes"] = _whole(column("bytes"), MAX_BYTES)
+        flows["bytes"] = whole("bytes", MAX_BYTES)
         if "bytes_back" in has:
-            back = _whole(column("bytes_back"), MAX_BYTES)
+            back = whole("bytes_back", MAX_BYTES)
             flows["bytes"] = (flows["bytes"] + back.fill_null(0)).fill_null(back)
     if form.src_opens:
         flows["src_opened"] = pl.repeat(True, fields.height, eager=True)
@@ -52,7 +58,7 @@ def to_flows(fields: pl.DataFrame, layout: Layout, clock: Clock, arrival: float)
         meaning = {value: form.opened.get(value.strip().lower()) for value in said.drop_nulls().unique()}
         flows["src_opened"] = said.replace_strict(meaning, default=None, return_dtype=pl.Boolean)
     if "site" in has:
-        flows["site"] = column("site").cast(pl.String)
+        flows["site"] = column("site").cast(pl.String).str.strip_chars()
     frame = pl.DataFrame(flows)
     if site := clock.settings.site:
         frame = frame.with_columns(site=pl.col("site").fill_null(site) if "site" in has else pl.lit(site))

@@ -6,6 +6,7 @@ from curvstream.errors import InputError
 from curvstream.formats.catalog import candidates, plain
 from curvstream.formats.delimited import SEPARATORS, split_line
 from curvstream.formats.layout import NUMERIC_ROLES, Layout, Place, find_layout, in_order, label, lacking, require
+from curvstream.formats.spellings import refuse_day_numbers
 from curvstream.settings.reading import ReadingSettings
 
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
@@ -121,6 +122,9 @@ def _sampled(layout: Layout, lines: list[str], settings: ReadingSettings) -> Lay
     roles = [role for role in NUMERIC_ROLES if role != "time" or "%" not in (settings.time_format or "")]
     for place in (place for role in roles for place in layout.places.get(role, [])):
         values = {field for row in rows for field in row[int(place[0]) :][:1]} - {""}
-        if values and all(map(_NUMBER.fullmatch, values)):
-            layout.numeric[label(place)] = all(map(str.isdigit, values))
+        is_time, whole = place in layout.places.get("time", []), all(map(str.isdigit, values))
+        if is_time and not settings.time_format:
+            refuse_day_numbers(values)
+        if values and all(map(_NUMBER.fullmatch, values)) and (whole or is_time or layout.separator != ";"):
+            layout.numeric[label(place)] = whole
     return layout

@@ -1,10 +1,14 @@
 """Dates and numbers as people and spreadsheets write them, one value at a time."""
 
+import math
 import re
+from collections.abc import Iterable
 from datetime import date
 from typing import NamedTuple
 
 import polars as pl
+
+from curvstream.errors import InputError
 
 _MONTHS = {name: number for number, name in enumerate("jan feb mar apr may jun jul aug sep oct nov dec".split(), 1)}  # noqa: SIM905
 _CLOCK = (
@@ -68,6 +72,17 @@ def _reading(found: re.Match[str], *months_and_days: tuple[str, str]) -> Reading
 
     first, other = (micros(*pair) for pair in months_and_days)
     return Reading(first, other, bool(found["utc"] or found["sign"]))
+
+
+def refuse_day_numbers(values: Iterable[str]) -> None:
+    """A spreadsheet's dates, which count days since 1900, would pass for relative seconds. Their fractions tell."""
+    days = [float(value.replace(",", ".")) for value in values if re.fullmatch(r"[345]\d{4}[.,]\d{7,}", value)]
+    endless = [day for day in days if abs(day - round(day, 6)) > 1e-8]
+    if len(endless) >= 3 and all(abs(math.remainder(day * 86400e3, 1)) < 0.01 for day in days):
+        raise InputError(
+            f"times such as {min(endless)} look like a spreadsheet's day numbers; "
+            "add --time-format excel, or --time-format s if they are seconds"
+        )
 
 
 def to_numbers(text: pl.Series, decimal_comma: bool = False) -> pl.Series:

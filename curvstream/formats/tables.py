@@ -12,7 +12,7 @@ from curvstream.formats import delimited
 from curvstream.formats.catalog import plain
 from curvstream.formats.headers import TIME
 from curvstream.formats.lines import NO_RECORD, lines_of, to_block
-from curvstream.formats.spellings import to_numbers
+from curvstream.formats.spellings import refuse_day_numbers, to_numbers
 from curvstream.formats.streams import HEAD, name_of, open_stream
 from curvstream.formats.times import Clock
 from curvstream.settings.reading import ReadingSettings
@@ -54,6 +54,7 @@ class Table:
     def times(self, column: int, settings: ReadingSettings, optional: bool = False) -> pl.Series:
         """A column of times, in seconds, by the rules for flow logs."""
         try:
+            refuse_day_numbers([] if settings.time_format else self.cells[:, column].drop_nulls().head(100))
             seconds = Clock(settings, decimal_comma=self.decimal_comma).seconds(self.cells[:, column])
         except InputError as error:
             raise InputError(f"{self.name}: {error}") from error

@@ -60,6 +60,7 @@ def test_columns(read, text, columns):
         ("time,src,dst\nsoon,a,b\n", {}, "no usable rows.*line 2: the time cannot be read.*'soon,a,b'"),
         ("time,src,dst\n" + "1,a,b\n" * 80 + "1,,b\n" * 20, {}, "20 of 100 rows.*--max-rejected.*line 82: no source"),
         ("time,src,dst\n1,a,b\n".encode("utf-16"), {}, "UTF-16"),
+        ("time,src,dst\n" + "".join(f"{45000 + n / 86400:.10f},a,b\n" for n in range(9)), {}, "--time-format excel"),
         (b"PK\x03\x04", {}, "zip archive"),
     ],
 )
@@ -98,6 +99,11 @@ def test_opaque_ports_stay_apart_from_real_ones(read):
     batch = read("1,0,C1,N80,C2,80,6,1,52\n1,0,C1,?,C2,N7,6,1,52\n1,0,C1,5,?,7,6,1,52\n")
     assert batch.flows.select("src_port", "dst_port").rows() == [(OPAQUE_PORT + 80, 80), (None, OPAQUE_PORT + 7)]
     assert batch.skipped == 1
+
+
+def test_numbers_beside_semicolons_have_decimal_commas(read):
+    assert read("time;src;dst;bytes\n1,500;a;b;9.111\n").flows.rows() == [(1.5, "a", "b", 9111)]
+    assert read('time,src,dst,bytes\n"1,500",a,b,"9,111"\n').flows.rows() == [(1500, "a", "b", 9111)]
 
 
 def test_a_site_column_beats_the_setting(read):
