@@ -11,8 +11,8 @@ import typer
 
 from curvstream.compiled import Floats
 from curvstream.errors import InputError
+from curvstream.formats.spellings import to_numbers
 from curvstream.formats.tables import Table, read_table
-from curvstream.formats.times import to_numbers
 from curvstream.geometry.graphs import END_NAMES, Graph, as_graph, from_matrix
 
 
@@ -23,7 +23,7 @@ def read_graph(path: Path, columns: str | None) -> Graph | Floats:
     if columns or None not in ends or not _is_matrix(table):
         return _edge_list(table, _named_columns(table, columns) if columns else ends)
     rows, width = table.cells.shape
-    named_rows = table.cells[0, 0] is None or (rows == width and table.cells[1:, 0].equals(_first_row(table)[1:]))
+    named_rows = table.cells[0, 0] is None or (rows == width and to_numbers(table.cells[:1, 0]).has_nulls())
     names = table.cells[1:, 0] if named_rows else _first_row(table) if rows > width else None
     body = table if names is None else table.body()
     matrix = np.column_stack([body.numbers(column).to_numpy() for column in range(named_rows, width)])

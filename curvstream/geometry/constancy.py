@@ -110,11 +110,8 @@ def _compare_halves(estimate: Estimate) -> Constancy:
 
     halves = np.split(np.argsort(axis), [cut])
     # Half the landmarks can miss a dimension, which would pass for a difference in curvature.
-    dimension = max(estimate.dimension or 2, 2) if HALF_DIM else max(fit(half, None).dimension or 2 for half in halves)
+    dimension = max(fit(half, None).dimension or 2 for half in halves)
     return _wald([fit(half, dimension) for half in halves])
-
-
-HALF_DIM = True
 
 
 def subsample_distances(source: Source, count: int, rng: np.random.Generator) -> Floats:

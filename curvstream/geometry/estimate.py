@@ -34,6 +34,8 @@ REGIONS = 3
 MOST_LANDMARKS = 256
 MOST_POINTS = 2000
 _FITTED_POINTS = 100
+# Both were set by simulation, for the coverage of the interval and the level of the constant-curvature test.
+_FEW_LANDMARKS = 20
 _MODEL_ERROR = 0.05  # Of the curvature. Landmarks are not quite points, which no amount of links averages out.
 
 
@@ -176,7 +178,9 @@ def curvature_from_distances(
 
 
 def from_fit(found: Estimate, fit: Fit) -> Estimate:
-    error = float(np.hypot(fit.error, _MODEL_ERROR * fit.kappa))
+    """The likelihood takes the landmarks and the dimension as given, so its error is too small, most so with few."""
+    widening = 1 + (_FEW_LANDMARKS / len(fit.positions)) ** 2
+    error = float(np.hypot(widening * fit.error, _MODEL_ERROR * fit.kappa))
     return replace(found, kappa=fit.kappa, error=error, dimension=fit.dimension)
 
 

@@ -56,8 +56,7 @@ class Counts:
 def count_links(adjacency: csr_array, landmarks: Landmarks, effects: bool = True, logistic: bool = False) -> Counts:
     """Links between landmarks. Without `effects`, all hosts are taken to be equally gregarious."""
     weight = host_weights(adjacency, landmarks, logistic) if effects else np.ones(len(landmarks.hosts))
-    links = np.zeros((len(landmarks), len(landmarks)))
-    np.add.at(links, landmarks.group, host_links(adjacency, landmarks, landmarks.hosts))
+    links = _links_to(adjacency, landmarks, landmarks.hosts, landmarks.group)
     return replace(weighted_counts(links, landmarks.group, weight), logistic=logistic)
 
 
@@ -86,19 +85,23 @@ def host_weights(adjacency: csr_array, landmarks: Landmarks, logistic: bool = Fa
 
 def host_links(adjacency: csr_array, landmarks: Landmarks, hosts: Ints) -> Floats:
     """How many members of each landmark each of these hosts links to."""
-    row = np.full(adjacency.shape[0], -1)
-    row[hosts] = np.arange(len(hosts))
-    links = np.zeros((len(hosts), len(landmarks)))
-    _tally(adjacency.indptr, adjacency.indices, landmarks.hosts, landmarks.group, row, links)
-    return links
+    return np.ascontiguousarray(_links_to(adjacency, landmarks, hosts, np.arange(len(hosts))).T)
+
+
+def _links_to(adjacency: csr_array, landmarks: Landmarks, hosts: Ints, columns: Ints) -> Floats:
+    """Each landmark's links to these hosts, added up in the hosts' columns."""
+    links = np.zeros((len(landmarks), columns.max(initial=-1) + 2))  # The last column takes all other hosts.
+    column = np.full(adjacency.shape[0], links.shape[1] - 1)
+    column[hosts] = columns
+    _tally(adjacency.indptr, adjacency.indices, landmarks.hosts, landmarks.group, column, links)
+    return links[:, :-1].copy()
 
 
 @compiled
-def _tally(indptr: Ints, indices: Ints, members: Ints, group: Ints, row: Ints, links: Floats) -> None:
+def _tally(indptr: Ints, indices: Ints, members: Ints, group: Ints, column: Ints, links: Floats) -> None:
     for member in range(len(members)):
         for at in range(indptr[members[member]], indptr[members[member] + 1]):
-            if row[indices[at]] >= 0:
-                links[row[indices[at]], group[member]] += 1
+            links[group[member], column[indices[at]]] += 1
 
 
 def lasting(counts: Counts) -> Bools:

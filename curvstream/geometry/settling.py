@@ -11,9 +11,9 @@ from curvstream.compiled import Floats, Ints
 from curvstream.geometry.cliques import MOST, SMALLEST, best_linked, find_cliques
 from curvstream.geometry.landmarks import Landmarks, count_links, host_links, host_weights
 
-_ROUNDS = 6
+_ROUNDS = 4
 _LEAST_DEGREE = 0.15  # Of the clique members' median. A host with fewer links is hard to place and adds little.
-_LEAST_RATE = 0.7  # Of the links that a host would have to its landmark if it lay exactly there.
+_LEAST_RATE = 0.65  # Of the links that a host would have to its landmark if it lay exactly there.
 
 
 def find_landmarks(adjacency: csr_array, min_size: int | None = None, limit: int = MOST) -> Landmarks:
