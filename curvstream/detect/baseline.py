@@ -66,17 +66,20 @@ class Baseline:
             return Judgement(value)
         base = normal[3 * len(normal) // 4]
         excess = normal[normal > base] - base
-        excess = np.minimum(excess, 6 * max(_median(excess) if len(excess) else 0, noise / 3))
+        excess = np.minimum(excess, max(6 * _median(excess) if len(excess) >= 20 else 0, 3 * noise))
         above = len(excess) if value > base else np.count_nonzero(normal >= value)
         tail = (1 + max(value - base, 0) / (excess.sum() + _IMAGINED * noise)) ** -(len(excess) + _IMAGINED)
         p = max(float((above + 1) / (len(normal) + 1) * tail), 1e-300)
         return Judgement(value, score=min(float(-ndtri(p)), 3.0) if p < _TELLING else 0.0, p=p)
 
-    def independence(self, lag: int) -> float:
+    def independence(self, lag: int, two_sided: bool) -> float:
         """What one window is worth where the signal wanders, so that each is partly an earlier one again."""
         scores = _present(self.table[_SCORE])
         if len(scores) < 30 * lag:
             return 1.0
+        # Only runs of scores far enough out to be taken for a shift matter.
+        scores = scores - np.clip(scores, -0.5 if two_sided else -np.inf, 0.5)
+        scores -= scores.mean()
         correlation = scores[lag:] @ scores[:-lag] / max(scores @ scores, 1e-9)
         correlation = max(correlation - 2 * (lag / len(scores)) ** 0.5, 0)
         return float((1 - correlation) / (1 + correlation))

@@ -22,7 +22,7 @@ from curvstream.signals.novelty import judge_links, learn_links
 
 _ALWAYS_REPORTED = ("curvature", "edge_density", "triangle_density")
 _HOST_SETTLING_DAYS = 14
-_REPEATS = 3  # a host's conduct is learned from its third incident on
+_REPEATS = 2  # a host's conduct is learned from its second incident on
 
 
 @dataclass

@@ -40,7 +40,7 @@ class Watch:
             judgement = self.baseline.judge(reading.statistic, reading.noise, like, signal.two_sided)
         if judgement.p is not None:
             chains = overlap if signal.needs_whole else 1
-            worth = self.baseline.independence(chains)
+            worth = self.baseline.independence(chains, signal.two_sided)
             self.changepoint.update(
                 judgement.score, start, chains, signal.two_sided, worth, 10 * needed / signal.weight
             )

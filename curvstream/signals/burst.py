@@ -16,6 +16,6 @@ class Burst(RecordBreaking):
     def amounts(self, scene: Scene) -> list[Amount]:
         links = scene.window.links
         return [
-            Amount(links.src, links.flows, "opened {} flows"),
-            Amount(links.src, links.bytes / 1e6, "moved {} MB"),
+            Amount(links.src, links.flows, "opened {} flows", unit=20),
+            Amount(links.src, links.bytes / 1e6, "moved {} MB", unit=20),
         ]

@@ -16,8 +16,8 @@ class Fan(RecordBreaking):
     def amounts(self, scene: Scene) -> list[Amount]:
         links = scene.window.links
         return [
-            Amount(links.src, links.new, "contacted new hosts ({})"),
+            Amount(links.src, links.new, "contacted new hosts ({})", unit=4),
             Amount(links.src, scene.novelty.odd, "contacted hosts that its kind does not talk to ({})"),
             Amount(links.src, scene.novelty.lateral, "contacted clients outside its own group ({})"),
-            Amount(links.dst, links.new, "was contacted by new hosts ({})"),
+            Amount(links.dst, links.new, "was contacted by new hosts ({})", unit=4),
         ]

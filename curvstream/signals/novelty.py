@@ -7,11 +7,13 @@ import numpy as np
 from curvstream.compiled import Bools, Ints
 from curvstream.geometry.profiles import audience_profiles, likeness, peer_profiles
 from curvstream.graph.history import History
+from curvstream.graph.pairs import pair_ends
 from curvstream.graph.window import Window
 
 _ALIKE = 0.4
 _SELDOM = 0.04
 _CLIENT = 0.3
+_COMMON = 0.6
 
 
 @dataclass(frozen=True)
@@ -27,18 +29,22 @@ class Novelty:
 def judge_links(window: Window) -> Novelty:
     history, links = window.history, window.links
     regular = history.regular()
-    strange = links.new & regular[links.dst]
+    strange = links.new & (history.seen[links.dst] > 0)
     if strange.any():
         src, dst = links.src[strange], links.dst[strange]
-        profiles, rows = peer_profiles(history, history.seen > 1.5)
-        audiences, audience_rows = audience_profiles(
-            history, np.bincount(dst, minlength=window.size) > 0, profiles, rows
-        )
+        targets = np.bincount(dst, minlength=window.size) > 0
+        profiles, rows = peer_profiles(history, regular | targets | (np.bincount(src, minlength=window.size) > 0))
+        audiences, audience_rows = audience_profiles(history, targets, profiles, rows)
         like_target = likeness(profiles, rows[src], profiles, rows[dst])
         like_its_peers = likeness(profiles, rows[src], audiences, audience_rows[dst])
         strange[strange] = np.maximum(like_target, like_its_peers) < _ALIKE
-    odd = strange & _seldom(history, "met_strangers", links.dst)
-    lateral = odd & (history.opened[links.dst] > _CLIENT * history.seen[links.dst])
+    odd = strange & regular[links.dst] & _seldom(history, "met_strangers", links.dst)
+    clients = history.opened > _CLIENT * history.seen
+    if odd.any():
+        # A service that most clients have used is news to nobody, though it has few strangers left to meet.
+        peers = np.bincount(np.concatenate(pair_ends(history.keys)), minlength=window.size)
+        odd &= (peers[links.dst] < _COMMON * np.count_nonzero(clients & regular)) | clients[links.dst]
+    lateral = odd & clients[links.dst]
     return Novelty(strange, odd, lateral, regular[links.src] & _seldom(history, "made_odd_links", links.src))
 
 

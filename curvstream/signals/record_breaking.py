@@ -18,6 +18,7 @@ class Amount:
     ends: Ints  # per link, the host that it counts for
     size: Bools | Ints | Floats  # per link
     phrase: str  # takes the amount, such as "opened {} flows"
+    unit: float = 1  # less than this much beyond its record is nothing
 
 
 @dataclass(eq=False)
@@ -43,9 +44,9 @@ class RecordBreaking(Signal):
             reasons, links = {}, []
             for row in ranked:
                 host, kind = int(hosts[row]), int(surprise[row].argmax())
-                amount, record = kinds[kind], records[host, kind]
+                amount, record = kinds[kind], records[host, kind] * kinds[kind].unit
                 before = f"its recent most is {record:,.0f}" if record >= 0.5 else "it does not normally do that"
-                reasons[host] = f"{amount.phrase.format(f'{totals[row, kind]:,.0f}')}; " + (
+                reasons[host] = f"{amount.phrase.format(f'{totals[row, kind] * amount.unit:,.0f}')}; " + (
                     before if window.history.seen[host] > 0 else "it has not been seen before"
                 )
                 own = np.flatnonzero((amount.ends == host) & (amount.size > 0) & window.watched(self.name))
@@ -63,5 +64,5 @@ class RecordBreaking(Signal):
     def _totals(self, scene: Scene, watched: Bools | bool) -> tuple[list[Amount], Ints, Floats]:
         window, kinds = scene.window, self.amounts(scene)
         hosts = window.hosts
-        totals = [np.bincount(amount.ends, amount.size * watched, window.size)[hosts] for amount in kinds]
+        totals = [np.bincount(amount.ends, amount.size * watched, window.size)[hosts] / amount.unit for amount in kinds]
         return kinds, hosts, np.column_stack(totals)
