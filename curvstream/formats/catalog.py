@@ -61,7 +61,8 @@ GENERIC = Format(
 
 
 def _fields(time: str, src: str, dst: str, src_port: str = "", dst_port: str = "", **others: str) -> dict[str, str]:
-    return {"time": time, "src": src, "dst": dst, "src_port": src_port, "dst_port": dst_port, **others}
+    fields = {"time": time, "src": src, "dst": dst, "src_port": src_port, "dst_port": dst_port, **others}
+    return {role: names for role, names in fields.items() if names}
 
 
 def _hubble(names: str) -> str:

@@ -10,7 +10,10 @@ from curvstream.formats.spellings import refuse_day_numbers
 from curvstream.settings.reading import ReadingSettings
 
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
-TIME = re.compile(r"['\[]?([A-Za-z]{3,9}[,. -]+){0,2}-?\d[\d\W_]*(\w{1,9}[\d\W]*){0,4}")
+_NAMES = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mon|tue|wed|thu|fri|sat|sun"
+TIME = re.compile(
+    rf"(?i)['\[]?(({_NAMES})[a-z]*[,. -]+){{0,2}}-?\d.{{0,60}}"
+)  # what may be one, unlike a column's name
 
 
 def find_header(lines: list[str], settings: ReadingSettings) -> tuple[Layout, int]:

@@ -39,7 +39,7 @@ def leaves(record: Mapping[str, Any], above: tuple[str, ...] = ()) -> Iterator[t
     for key, value in record.items():
         if isinstance(value, Mapping) and len(above) < _KEY_DEPTH:
             yield from leaves(value, (*above, key))
-        else:
+        elif all(map(str.isprintable, (*above, key))):
             yield [*above, key], value
 
 

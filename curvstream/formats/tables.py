@@ -12,7 +12,7 @@ from curvstream.formats import delimited
 from curvstream.formats.catalog import plain
 from curvstream.formats.headers import TIME
 from curvstream.formats.lines import NO_RECORD, lines_of, to_block
-from curvstream.formats.spellings import refuse_day_numbers, to_numbers
+from curvstream.formats.spellings import read_date, refuse_day_numbers, to_numbers
 from curvstream.formats.streams import HEAD, name_of, open_stream
 from curvstream.formats.times import Clock
 from curvstream.settings.reading import ReadingSettings
@@ -45,23 +45,32 @@ class Table:
 
     def text(self, column: int) -> pl.Series:
         """A column in which no cell may be empty."""
-        return self._checked(column, self.cells[:, column], "a value", False)
+        return self._checked(column, self._column(column), "a value", False)
 
     def numbers(self, column: int, optional: bool = False) -> pl.Series:
         """A column of numbers, `inf` and `nan` among them. If optional, empty cells are null."""
-        return self._checked(column, to_numbers(self.cells[:, column], self.decimal_comma), "a number", optional)
+        cells = self._column(column)
+        if self.decimal_comma and cells.str.contains(",").any():  # then 1.200 is a thousand and more
+            cells = cells.str.replace(r"^(-?[0-9]{1,3})\.([0-9]{3})$", "$1$2")
+        return self._checked(column, to_numbers(cells, self.decimal_comma), "a number", optional)
 
     def times(self, column: int, settings: ReadingSettings, optional: bool = False) -> pl.Series:
         """A column of times, in seconds, by the rules for flow logs."""
+        cells = self._column(column)
         try:
-            refuse_day_numbers([] if settings.time_format else self.cells[:, column].drop_nulls().head(100))
-            seconds = Clock(settings, decimal_comma=self.decimal_comma).seconds(self.cells[:, column])
+            refuse_day_numbers([] if settings.time_format else cells.drop_nulls().head(100))
+            seconds = Clock(settings, decimal_comma=self.decimal_comma).seconds(cells)
         except InputError as error:
             raise InputError(f"{self.name}: {error}") from error
         return self._checked(column, seconds, "a time (see --time-format)", optional)
 
+    def _column(self, column: int) -> pl.Series:
+        if column >= self.cells.width:
+            raise InputError(f"{self.name} has no column {column + 1}; check its separators")
+        return self.cells[:, column]
+
     def _checked(self, column: int, values: pl.Series, kind: str, optional: bool) -> pl.Series:
-        cells = self.cells[:, column]
+        cells = self._column(column)
         for row in (values.is_null() & (cells.is_not_null() | (not optional))).arg_true().head(1):
             found = repr(cells[row][:100]) if cells[row] else "nothing"
             raise InputError(f"{self.name} line {self.lines[row]}: column {column + 1} should hold {kind}, not {found}")
@@ -111,6 +120,8 @@ def _shape(lines: list[str]) -> tuple[str, int]:
         return alike / 3 if separator == " " else alike  # titles, names and dates hold spaces too
 
     separator = max(delimited.SEPARATORS, key=fit)
+    if separator == " " and any(read_date(lines[-1])):  # one column of times
+        separator = "\t"
     return separator, max(widths(separator))
 
 

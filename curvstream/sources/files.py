@@ -12,6 +12,7 @@ from pathlib import Path
 from curvstream.errors import InputError
 from curvstream.formats.decoder import Decoder
 from curvstream.formats.flows import Batch
+from curvstream.formats.lines import in_few_lines
 from curvstream.formats.parquet import read_parquet
 from curvstream.formats.records import document_level
 from curvstream.formats.streams import Stream, name_of, open_stream
@@ -110,12 +111,13 @@ def _batches(stream: Stream, path: Path, clock: Clock, others: Sequence[Path]) -
     decoder = Decoder(settings, name_of(path))
     decoder.clock, decoder.arrival = clock, arrival
     if (level := document_level(head)) is None:
-        blocks = stream.lines()
+        large = stream.lines()
     else:
         from curvstream.formats.documents import to_lines
 
-        blocks, decoder.unit = to_lines(stream.chunks(), level), "record"
-    with contextlib.closing(blocks):
+        large, decoder.unit = to_lines(stream.chunks(), level), "record"
+    with contextlib.closing(large):
+        blocks = itertools.chain.from_iterable(map(in_few_lines, large))
         for block in blocks:
             before = decoder.state
             try:

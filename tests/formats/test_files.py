@@ -61,6 +61,13 @@ def test_a_line_past_the_limit_is_refused(read, pack):
         read(pack(b"time,src,dst\n1,a,b\n" + b"x" * (9 << 20) + b"\n2,a,b\n"))
 
 
+def test_a_block_of_very_short_lines_is_read_in_parts(tmp_path, monkeypatch):
+    monkeypatch.setattr("curvstream.formats.lines._MAX_LINES", 1000)
+    (path := tmp_path / "log").write_text("time,src,dst\n" + "1,a,b\n" * 5000)
+    sizes = [batch.flows.height for batch in read_flows(path, Settings())]
+    assert sum(sizes) == 5000 and max(sizes) < 1100
+
+
 def test_an_empty_file_has_no_flows(read):
     assert read("").flows.is_empty() and read("time,src,dst").flows.is_empty()
 
@@ -94,6 +101,15 @@ def test_tables_are_as_forgiving_as_logs(tmp_path, text):
     table = read_table(path)
     assert table.looks_headed and table.find("source", "src") == 0 and table.find("time") is None
     assert (table.body().text(0).to_list(), table.body().numbers(2).to_list()) == (["a", "c d"], [1, 2.5])
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [("2024-01-01 10:00\n", [("2024-01-01 10:00",)]), (",a,b\na,0,1\n", [(None, "a", "b"), ("a", "0", "1")])],
+)
+def test_tables_of_odd_shapes(tmp_path, text, rows):
+    (path := tmp_path / "table").write_text(text)
+    assert read_table(path).cells.rows() == rows
 
 
 def test_a_table_names_the_line_of_a_bad_cell(tmp_path):
