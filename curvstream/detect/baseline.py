@@ -12,7 +12,7 @@ from curvstream.signals.records import UNDONE
 
 _FEWEST = 3  # readings before a tail probability
 _FREEDOM = 8.0  # real residuals have heavier tails than a normal, however many are seen
-_IMAGINED = 4  # peaks that stand in for those not yet seen
+_IMAGINED = 8  # peaks that stand in for those not yet seen
 _TELLING = 0.02  # a peak more likely than this is no evidence of a shift
 # The table's rows. All but the first are NaN for the windows of an incident.
 _READING, _NORMAL, _RESIDUAL, _DEVIATION, _SCORE = range(5)
@@ -44,7 +44,9 @@ class Baseline:
         if len(normal) < _FEWEST or not len(residuals):
             return Judgement(value, value - level)
         residuals = residuals[: max(len(residuals) // 3, 60)]
-        scale = _scale(residuals, noise) * (1 + like.novelty**2) ** 0.5
+        # Less is known of a network that is more or less awake than it has been seen.
+        unseen = like.awake[self.table[_NORMAL] == self.table[_NORMAL]].min() / 0.1
+        scale = _scale(residuals, noise) * (1 + unseen**2) ** 0.5
         residual = self._after_jobs(value, level, scale, like)
         deviation = residual / scale
         freedom = 1 / (1 / _FREEDOM + 1 / min(len(residuals), 2 * len(normal)))
@@ -61,14 +63,16 @@ class Baseline:
         Such a peak has an exponential tail. Its rate is learned from the top quarter of past peaks, starting from
         a few imagined ones of size `noise`.
         """
-        normal = np.sort(_present(self.table[_NORMAL]))
+        normal = _present(self.table[_NORMAL])
+        normal = np.sort(normal[len(normal) // 6 :])  # the first are from when every host was new
         if len(normal) < _FEWEST:
             return Judgement(value)
         base = normal[3 * len(normal) // 4]
         excess = normal[normal > base] - base
         excess = np.minimum(excess, max(6 * _median(excess) if len(excess) >= 20 else 0, 3 * noise))
         above = len(excess) if value > base else np.count_nonzero(normal >= value)
-        tail = (1 + max(value - base, 0) / (excess.sum() + _IMAGINED * noise)) ** -(len(excess) + _IMAGINED)
+        count = len(excess) + _IMAGINED
+        tail = (1 + max(value - base, 0) / max(excess.sum() + _IMAGINED * noise, 0.7 * noise * count)) ** -count
         p = max(float((above + 1) / (len(normal) + 1) * tail), 1e-300)
         return Judgement(value, score=min(float(-ndtri(p)), 3.0) if p < _TELLING else 0.0, p=p)
 
@@ -96,7 +100,7 @@ class Baseline:
         if len(_present(self.table[_NORMAL])) > 10 * UNDONE:
             self.table[_NORMAL:, -UNDONE:] = np.nan
 
-    def restart(self, keep: int = 0) -> None:
+    def restart(self, keep: int) -> None:
         """Learn the level anew, from the last `keep` readings on. What is known of the noise is kept."""
         self.table[_READING, : max(self.table.shape[1] - keep, 0)] = np.nan
         self.table[_NORMAL] = self.table[_READING]

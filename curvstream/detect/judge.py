@@ -17,10 +17,12 @@ from curvstream.graph.window import Window
 from curvstream.settings import Settings
 from curvstream.signals.base import Reading, Scene, Signal
 from curvstream.signals.catalog import Signals
-from curvstream.signals.landmarks import Survey, Surveyor
+from curvstream.signals.landmarks import Surveyor
 from curvstream.signals.novelty import judge_links, learn_links
+from curvstream.signals.survey import Survey
 
 _ALWAYS_REPORTED = ("curvature", "edge_density", "triangle_density")
+_CLEAR = 1e-3
 _HOST_SETTLING_DAYS = 14
 _REPEATS = 2  # a host's conduct is learned from its second incident on
 
@@ -73,7 +75,7 @@ class Judge:
     def start_over(self) -> None:
         """Learn every signal's level anew: the feed now shows another part of the network."""
         for watch in self.monitor.watches.values():
-            watch.accept()
+            watch.start_over()
 
     def _record(self, survey: Survey, values: Record, verdict: Verdict | None) -> Record:
         return {
@@ -112,7 +114,11 @@ class Judge:
         """Returns the hosts and the signals that must not learn from this window."""
         window, finding = scene.window, None
         if verdict.remarkable and (verdict.causes or self.incidents.current):
-            finding = gather(window, {s: r for s, r in readings.items() if s.name in verdict.remarkable}, verdict.p)
+            # Beside the cause of an alert, a signal that is merely remarkable would often name a bystander.
+            telling = [
+                n for n in verdict.remarkable if not verdict.causes or n in verdict.causes or verdict.p[n] < _CLEAR
+            ]
+            finding = gather(window, {s: r for s, r in readings.items() if s.name in telling}, verdict.p)
         incident = self.incidents.follow(verdict, finding, lambda found: picture(scene, found), end, settings, results)
         blamed = np.zeros(window.size, np.bool_)
         if incident is None:
@@ -133,7 +139,7 @@ class Judge:
             # One host's new habit is learned by that host's history. It must not deafen the signal to all the others.
             lasted = settling_windows(settings, _HOST_SETTLING_DAYS) if signal.singles_out else 3
             if watch.held >= lasted and (signal.singles_out or signal.name in resolved):
-                watch.accept(watch.held)
+                watch.accept()
                 if signal.needs_whole:
                     self.surveyor.accept()
             elif signal.name in resolved:

@@ -14,7 +14,8 @@ from curvstream.settings import Settings
 from curvstream.signals.base import Reading, Signal
 
 REMARKABLE = 0.01
-_SPIKE_SHARE = 0.25  # of the budget; shifts have the rest
+# Shares of the budget. They sum past 1 because spikes, judged by tails that err on the heavy side, use less than theirs.
+_SPIKE_SHARE, _SHIFT_SHARE = 0.5, 0.75
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Monitor:
         step, overlap = settings.step_seconds, settings.steps_per_window
         like = self.seasons.like(local_time(end, settings.timezone), activity, step)
         run = max(settings.seconds_per_false_alert / step, 2)
-        spike_run, shift_run = run / _SPIKE_SHARE, run / (1 - _SPIKE_SHARE) / OVERSHOOT
+        spike_run, shift_run = run / _SPIKE_SHARE, run / _SHIFT_SHARE / OVERSHOOT
         judgements = {
             signal.name: self.watch(signal.name).judge(signal, reading, like, end - step, overlap, shift_run)
             for signal, reading in readings.items()

@@ -22,7 +22,7 @@ class Precedents:
     nearest: Ints  # all of them, the most alike first
     daily: Ints  # this time on the last three days
     weekly: Ints  # this time last week
-    novelty: float  # how far the network's activity is from any seen, in tenths of a log
+    awake: Floats  # how far each one's activity is from this one's
 
 
 @dataclass
@@ -42,7 +42,7 @@ class Seasons:
             nearest=np.argsort(distance, kind="stable"),
             daily=np.flatnonzero((hours * 3600 < step / 2) & (apart < 4 * DAY) & (step <= DAY / 4))[-3:],
             weekly=np.flatnonzero(np.abs(apart - WEEK) < step / 2),
-            novelty=float(awake.min()) / 0.1 if len(awake) else 0.0,
+            awake=awake,
         )
 
     def remember(self, time: float, activity: float, memory: int) -> None:

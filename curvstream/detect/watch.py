@@ -11,6 +11,8 @@ from curvstream.detect.seasons import Precedents
 from curvstream.signals.base import Reading, Signal
 
 _OUTLIER = 1e-3
+_STRAIN_WINDOWS = 200
+_STRAINED = 0.3
 _HABIT = 0.025  # the share of windows past which a signal's outliers are its habit, and no longer events
 
 
@@ -20,6 +22,7 @@ class Watch:
     changepoint: Changepoint = field(default_factory=Changepoint)
     tails: Floats = field(default_factory=lambda: np.empty(0))  # past tail probabilities; an incident gives its first
     held: int = 0  # windows in a row in an incident
+    strain: float = 0.0  # the fading share of windows in an incident
     subject: int | None = None  # the host that the last reading was about
     repeated: bool = False  # the one before was about the same host
 
@@ -28,7 +31,7 @@ class Watch:
     ) -> Judgement:
         """Place a reading, and add it to the evidence of a shift."""
         if reading.restart:
-            self.accept()
+            self.start_over()
         if reading.statistic is None:
             return Judgement()
         self.repeated, self.subject = reading.subject is not None and reading.subject == self.subject, reading.subject
@@ -58,15 +61,22 @@ class Watch:
 
     def learn(self, judgement: Judgement, in_incident: bool, windows: int) -> None:
         self.held = self.held + 1 if in_incident else 0
-        if self.held == 1:
+        # A signal that is in one incident after another has a wrong baseline, and can only mend it by learning.
+        self.strain += (in_incident - self.strain) / _STRAIN_WINDOWS
+        in_incident &= self.strain < _STRAINED or self.subject is not None
+        if in_incident and self.held == 1:
             self.baseline.take_back()
         # One host that stays the most unusual for days is one peak, not hundreds.
         self.baseline.remember(judgement, not in_incident and not (self.repeated and windows > 30), windows)
         if judgement.p is not None and self.held <= 1 and not self.repeated:
             self.tails = np.append(self.tails[-windows:], judgement.p)
 
-    def accept(self, windows: int = 0) -> None:
-        """Make the last `windows` readings the new normal."""
-        self.baseline.restart(windows)
+    def start_over(self) -> None:
+        """Earlier readings are on another footing."""
+        vars(self).update(vars(Watch(Baseline.blank(self.baseline.table.shape[1]))))
+
+    def accept(self) -> None:
+        """Make the incident's readings the new normal."""
+        self.baseline.restart(self.held)
         self.changepoint.reset()
         self.held = 0

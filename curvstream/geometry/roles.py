@@ -11,6 +11,7 @@ from curvstream.graph.history import History
 MOST = 40
 _ALIKE = 0.75  # the cosine that makes a member
 _DISTINCT = 0.6  # a host nearer than this to a role starts no other
+_LARGE = 4
 _SAMPLE = 2000
 _REGULAR = 0.05  # the share of steps that a member is seen in
 _CROWD = 10.0  # a shared peer with this many peers is half a link
@@ -38,19 +39,21 @@ def find_roles(history: History) -> Landmarks:
     fit = profiles @ unit(np.array(centres)).T
     member = fit.max(1) > _ALIKE
     roles = Landmarks(hosts[member], fit.argmax(1)[member])
-    return roles.select(np.bincount(roles.group, minlength=len(centres)) >= 2)
+    sizes = np.bincount(roles.group, minlength=len(centres))
+    # The smallest roles are mostly noise, so they serve only where there are few others.
+    return roles.select(sizes >= (_LARGE if np.count_nonzero(sizes >= _LARGE) >= MOST // 3 else 2))
 
 
 def count_role_links(adjacency: csr_array, roles: Landmarks) -> Counts:
     """Two hosts are linked if they talk, or in part if they share a peer: the less, the more others share it.
 
     Only members that are in the window count, so that a night or a weekend thins the pairs and not the rate.
+    An entry below 1 is a link's chance, and gives the counts to expect.
     """
     role = np.full(adjacency.shape[0], -1)
     role[roles.hosts] = roles.group
-    present = np.bincount(roles.group, np.diff(adjacency.indptr)[roles.hosts] > 0, len(roles))
+    ties, present = _ties(adjacency.indptr, adjacency.indices, adjacency.data, role, len(roles))
     pairs = np.outer(present, present)
-    ties = _ties(adjacency.indptr, adjacency.indices, role, len(roles))
     return Counts(-pairs * np.expm1(-ties / np.maximum(pairs, 1)), pairs, np.zeros(len(roles)))
 
 
@@ -61,18 +64,22 @@ def discounted(counts: Counts) -> Counts:
 
 
 @compiled
-def _ties(starts: Ints, columns: Ints, role: Ints, count: int) -> Floats:
+def _ties(starts: Ints, columns: Ints, chances: Floats, role: Ints, count: int) -> tuple[Floats, Floats]:
     ties, peers, met = np.zeros((count, count)), np.zeros(count), np.empty(count, np.int64)
+    present = np.zeros(count)
     for host in range(len(role)):
-        kinds = 0
+        kinds, degree = 0, 0.0
         for at in range(starts[host], starts[host + 1]):
             other = role[columns[at]]
-            if other >= 0:
+            degree += chances[at]
+            if other >= 0 and chances[at] > 0:
                 if peers[other] == 0:
                     met[kinds] = other
                     kinds += 1
-                peers[other] += 1
-        weight = 1 / (1 + ((starts[host + 1] - starts[host]) / _CROWD) ** 2) if kinds > 1 else 0.0
+                peers[other] += chances[at]
+        if role[host] >= 0:
+            present[role[host]] += min(degree, 1.0)
+        weight = 1 / (1 + (degree / _CROWD) ** 2)
         for a in met[:kinds]:
             if role[host] >= 0:
                 ties[role[host], a] += peers[a]
@@ -80,4 +87,4 @@ def _ties(starts: Ints, columns: Ints, role: Ints, count: int) -> Floats:
                 ties[a, b] += weight * peers[a] * peers[b]
         for a in met[:kinds]:
             peers[a] = 0
-    return ties
+    return ties, present

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from curvstream.compiled import Bools, Floats, Ints
 from curvstream.graph.hosts import HostTable
@@ -64,6 +65,12 @@ class History:
     def regular(self) -> Bools:
         """Per host, whether it is seen often enough to have habits."""
         return self.seen > max(1.5, _REGULAR * self.total())
+
+    def usual_graph(self) -> csr_array:
+        """The symmetric matrix of each link's chance to be in a step."""
+        size = len(self.hosts)
+        upper = csr_array((self.weights / np.float32(self.total()), pair_ends(self.keys)), shape=(size, size))
+        return csr_array(upper + upper.T)
 
     def find(self, keys: Ints) -> tuple[Ints, Bools]:
         """Where each key is or would go, and whether it is there."""

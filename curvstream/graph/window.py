@@ -44,7 +44,7 @@ class Window:
     @cached_property
     def adjacency(self) -> csr_array:
         starts, columns = neighbour_lists(*pair_ends(self.keys), self.size)
-        return csr_array((np.ones(len(columns), np.int8), columns, starts), shape=(self.size, self.size))
+        return csr_array((np.ones(len(columns), np.float32), columns, starts), shape=(self.size, self.size))
 
     @cached_property
     def degree(self) -> Ints:

@@ -8,8 +8,8 @@ import numpy as np
 
 from curvstream.compiled import Bools, Ints
 from curvstream.graph.window import Window
-from curvstream.signals.landmarks import Survey
 from curvstream.signals.novelty import Novelty
+from curvstream.signals.survey import Survey
 
 MOST_BLAMED = 200
 
@@ -59,7 +59,7 @@ class Signal:
 
 def steadied(count: float) -> float:
     """A count on a scale with noise near 1: a square root while it is small, a logarithm once bursts dominate."""
-    return float(2 * np.sqrt(10) * np.arcsinh(np.sqrt(count / 10)))
+    return float(4 * np.arcsinh(np.sqrt(count / 4)))
 
 
 def plural(count: float, noun: str) -> str:

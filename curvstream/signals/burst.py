@@ -11,7 +11,7 @@ from curvstream.signals.records import Records
 class Burst(RecordBreaking):
     records: Records = field(default_factory=lambda: Records("burst"))
     name = "burst"
-    weight = 0.1
+    weight = 0.15
 
     def amounts(self, scene: Scene) -> list[Amount]:
         links = scene.window.links

@@ -7,7 +7,7 @@ import numpy as np
 from curvstream.signals.base import Reading, Scene, Signal
 from curvstream.signals.movement import explain_movement
 
-_PAIRS = 3
+_PAIRS = 6  # three, each both ways round
 
 
 @dataclass(eq=False)

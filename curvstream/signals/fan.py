@@ -11,7 +11,7 @@ from curvstream.signals.records import Records
 class Fan(RecordBreaking):
     records: Records = field(default_factory=lambda: Records("fan"))
     name = "fan"
-    weight = 0.2
+    weight = 0.28
 
     def amounts(self, scene: Scene) -> list[Amount]:
         links = scene.window.links

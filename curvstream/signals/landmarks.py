@@ -1,9 +1,9 @@
 """Landmarks held from window to window, and the geometry that a window gives them.
 
-Picking them afresh each time would make more noise than any attack does, so they are renewed only once they have decayed.
+Picking them afresh each time would make more noise than any attack does, so they are seldom renewed.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -21,117 +21,64 @@ from curvstream.graph.links import links_of
 from curvstream.graph.pairs import pair_keys
 from curvstream.graph.window import Window
 from curvstream.settings import Settings
+from curvstream.signals.survey import Survey, Usual
 
 _PLENTY = 12  # cliques, for them to be preferred to roles
 _LASTING = 0.7  # the share of cliques that must last
 _BETTER = 1.4  # how many times the hosts new roles must cover
 # Roles fit no space of constant curvature well, so their fit is held near its reference, and has free effects.
-_COLD = {"cliques": Prior(), "roles": Prior(effect=1.0, blur=0.01)}
-_WARM = {"cliques": Prior(blur=0.01), "roles": Prior(position=0.05, effect=0.5, blur=0.01)}
+_ROLE_PRIOR = Prior(effect=1.0, blur=0.01)
+_HOLD = {"cliques": Prior(blur=0.01), "roles": Prior(position=0.2, effect=0.5, blur=0.01)}
 _ROLE_DIMENSION = 3
 _TOLERANCE = 1e-3  # far below the noise of a distance
-
-
-@dataclass(frozen=True)
-class Survey:
-    """What one window says of the landmarks. `status` is `ok`, or why there is no curvature."""
-
-    status: str
-    kind: str = "none"
-    landmarks: Landmarks = field(default_factory=lambda: Landmarks.of([]))
-    counts: Counts | None = None
-    distances: Floats | None = None
-    curvature: float | None = None
-    interval: tuple[float, float] | None = None
-    midpoint: float | None = None
-    noise: float = 0.0
-    comparable: bool = False  # false in the window that cliques were picked from, which flatters them
-    renewed: bool = False  # the first comparable survey of these landmarks
-    usual: "Usual | None" = None
-
-
-@dataclass
-class Usual:
-    """Fading averages over the windows since the landmarks were chosen."""
-
-    links: Floats
-    exposure: Floats
-    distances: Floats
-    variance: Floats  # of the departures below
-    windows: int = 1
-
-    def departures(self, counts: Counts) -> Floats:
-        """Each pair's links less those expected, on a square-root scale where counting noise is 1."""
-        expected = counts.exposure * self.links / np.maximum(self.exposure, 1e-9)
-        expected *= np.triu(counts.links, 1).sum() / max(np.triu(expected, 1).sum(), 1e-9)
-        return np.triu(2 * (np.sqrt(counts.links + 0.4) - np.sqrt(expected + 0.4)), 1)
-
-    def deviations(self, counts: Counts) -> Floats:
-        """The same, in units of each pair's own variation."""
-        return np.asarray(self.departures(counts) / np.sqrt(1 + self.variance))
-
-    def learn(self, counts: Counts, distances: Floats, memory: float) -> None:
-        self.windows += 1
-        rate = 1 / min(self.windows, memory)
-        self.variance += rate * (self.departures(counts) ** 2 - self.variance)
-        self.links += rate * (counts.links - self.links)
-        self.exposure += rate * (counts.exposure - self.exposure)
-        self.distances += rate * (distances - self.distances)
 
 
 @dataclass
 class Surveyor:
     kind: str = "none"
-    age: int = 0  # windows learned since the landmarks were chosen
+    count: int = 0
+    chosen_at: int = 0  # on the history's clock
     failing: int = 0  # windows in a row in which too few cliques lasted
+    measured: bool = False  # whether these landmarks have given a comparable curvature
     multipliers: Multipliers | None = None
     reference: Fit | None = None
     usual: Usual | None = None
 
     def survey(self, window: Window, settings: Settings, may_renew: bool) -> Survey:
         """Distances and curvature of this window, after renewing the landmarks if that is due."""
-        picked = may_renew and self._renew(window, settings)
+        landmarks = _held(window.history)
+        # A landmark whose hosts have all been forgotten leaves no choice.
+        picked = (may_renew or len(landmarks) != self.count) and self._renew(window, landmarks, settings)
+        if picked:
+            landmarks = _held(window.history)
         if self.kind == "none":
             if settings.landmarks == "cliques":
                 return Survey("too few cliques")
             return Survey("too few cliques or roles" if window.history.clock else "learning the hosts' roles")
-        landmarks = _held(window.history)
         if self.kind == "roles":
             counts = count_role_links(window.adjacency, landmarks)
+            weighed = discounted(counts)
         else:
-            counts = count_links(window.adjacency, landmarks, settings.host_effects)
-        if np.count_nonzero(np.triu(counts.links, 1).any(0) | np.triu(counts.links, 1).any(1)) < FEWEST_LANDMARKS:
+            counts = weighed = count_links(window.adjacency, landmarks, settings.host_effects)
+        if np.count_nonzero(counts.links.sum(0) > counts.links.diagonal()) < FEWEST_LANDMARKS:
             return Survey("too few landmarks have links", self.kind, landmarks, counts)
-        weighed = discounted(counts) if self.kind == "roles" else counts
         distances, self.multipliers = newton_distances(weighed, self.multipliers, _TOLERANCE)
         midpoint = midpoint_estimate(distances, triangle_constant=settings.triangle_constant)
-        renewed = self.reference is None
-        comparable = not (picked and self.kind == "cliques" and settings.estimator == "fit")
-        interval, noise = None, 0.05
+        survey = Survey("ok", self.kind, landmarks, counts, distances, self.usual, midpoint=midpoint)
         if settings.estimator == "fit":
-            fit = self._fit(weighed, distances, comparable)
-            curvature: float | None = float(truncate(fit.kappa))
-            interval = (float(truncate(fit.kappa - 1.96 * fit.error)), float(truncate(fit.kappa + 1.96 * fit.error)))
-            # The error of a role fit is mostly a misfit that stays the same from window to window.
-            noise = fit.error * (0.05 if self.kind == "roles" else 0.5)
-        elif settings.estimator == "paper":
-            curvature = midpoint_estimate(distances, 1, settings.triangle_constant)
-        else:
-            curvature = midpoint
-        status = "no fat triangle round a midpoint" if curvature is None else "ok"
-        renewed &= self.reference is not None
-        found = (curvature, interval, midpoint, noise, comparable, renewed, self.usual)
-        return Survey(status, self.kind, landmarks, counts, distances, *found)
+            return self._fitted(survey, weighed, distances, comparable=not (picked and self.kind == "cliques"))
+        if settings.estimator == "paper":
+            midpoint = midpoint_estimate(distances, 1, settings.triangle_constant)
+        return replace(
+            survey, curvature=midpoint, status="no fat triangle has a midpoint" if midpoint is None else "ok"
+        )
 
     def learn(self, survey: Survey, history: History, in_incident: bool) -> None:
-        self.age += 1
-        if survey.counts is None:
-            return
-        if self.kind == "cliques":
-            self.failing = self.failing + 1 if lasting(survey.counts).mean() < _LASTING else 0
-        if survey.distances is None or not survey.comparable:
-            return
         counts = survey.counts
+        if counts is not None and self.kind == "cliques":
+            self.failing = self.failing + 1 if lasting(counts).mean() < _LASTING else 0
+        if counts is None or survey.distances is None or not survey.comparable:
+            return
         if self.usual is None:
             self.usual = Usual(counts.links.copy(), counts.exposure, survey.distances.copy(), 0 * counts.links)
         elif not in_incident:
@@ -141,36 +88,43 @@ class Surveyor:
         """A change has lasted, so what is usual between the landmarks is learned anew."""
         self.usual = None
 
-    def _fit(self, counts: Counts, distances: Floats, comparable: bool) -> Fit:
+    def _fitted(self, survey: Survey, counts: Counts, distances: Floats, comparable: bool) -> Survey:
         # Every window starts from the same reference, so that one odd window cannot lead the next astray.
-        dimension = _ROLE_DIMENSION if self.kind == "roles" else None
-        reference = self.reference or fit_cold(counts, distances, _COLD[self.kind], dimension)
+        reference = self.reference or fit_cold(counts, distances)
+        fit = fit_warm(counts, reference, _HOLD[self.kind], reference)
+        renewed = comparable and not self.measured
         if comparable:
-            self.reference = reference
-        return fit_warm(counts, reference, _WARM[self.kind], reference)
-
-    def _renew(self, window: Window, settings: Settings) -> bool:
-        history = window.history
-        held = _held(history)
-        broken = self.kind != "none" and (
-            len(held) != history.hosts.column("landmark", np.int16).max() or self.failing > 1
+            self.reference, self.measured = reference, True
+        low, curvature, high = (float(truncate(fit.kappa + reach * fit.error)) for reach in (-1.96, 0, 1.96))
+        # The error of a role fit is mostly a misfit that stays the same from window to window.
+        noise = fit.error * (0.05 if self.kind == "roles" else 0.5)
+        return replace(
+            survey, curvature=curvature, interval=(low, high), noise=noise, comparable=comparable, renewed=renewed
         )
-        broken |= self.usual is not None and len(held) != len(self.usual.links)
-        broken |= self.reference is not None and len(held) != len(self.reference.effects)
-        period = int(history.steps(7))
+
+    def _renew(self, window: Window, held: Landmarks, settings: Settings) -> bool:
+        history = window.history
+        clock, week = history.clock, max(int(history.steps(7)), 160)
+        # Roles from a network's first hours are poor, so they are chosen again after two days, and after a week.
+        ripe = self.kind == "roles" and any(self.chosen_at < age <= clock for age in (week * 2 // 7, week))
+        forced = ripe or len(held) != self.count or self.failing > 1
         if self.kind == "none":
-            due = self.age < 16 or self.age % 8 == 0 or settings.landmarks == "cliques"
+            due = clock < 16 or clock % 8 == 0 or settings.landmarks == "cliques"
         else:
-            due = self.kind == "roles" and (self.age in (2, 12, 36) or self.age % period == period - 1)
-        if not (due or broken):
+            due = self.kind == "roles" and (clock in (3, 12) or clock % week == 0)
+        if not (due or forced):
             return False
         kind, chosen = choose(window, settings)
-        if not broken and kind in (self.kind, "none") and _cover(history, chosen) <= _BETTER * _cover(history, held):
+        if not forced and kind in (self.kind, "none") and _cover(history, chosen) <= _BETTER * _cover(history, held):
             return False
         labels = history.hosts.column("landmark", np.int16)
         labels[:] = 0
         labels[chosen.hosts] = chosen.group + 1
-        vars(self).update(vars(Surveyor(kind)))
+        vars(self).update(vars(Surveyor(kind, len(chosen), clock)))
+        if kind == "roles" and settings.estimator == "fit":
+            # One window, perhaps of a night, would make a poor reference. The history has the average of them all.
+            usual = discounted(count_role_links(history.usual_graph(), chosen))
+            self.reference = fit_cold(usual, newton_distances(usual)[0], _ROLE_PRIOR, _ROLE_DIMENSION)
         return True
 
 

@@ -12,7 +12,8 @@ def explain_movement(scene: Scene, opening: str) -> Evidence:
     if survey.usual is None or survey.counts is None or survey.distances is None:
         return Evidence(opening)
     deviations, members, links = survey.usual.deviations(survey.counts), survey.landmarks.members(), window.links
-    a, b = np.unravel_index(np.abs(deviations).argmax(), deviations.shape)
+    # The pair that moved furthest, among those whose links bear it out.
+    a, b = np.unravel_index((deviations * (survey.usual.distances - survey.distances)).argmax(), deviations.shape)
     closer = deviations[a, b] > 0
     groups = " and ".join(
         f"{window.name(hosts[window.history.seen[hosts].argmax()])} ({plural(len(hosts), 'host')})"

@@ -14,7 +14,7 @@ class OddLinks(Signal):
 
     usual_restless: float = 0.0
     name = "odd_links"
-    weight = 0.2
+    weight = 0.22
 
     def measure(self, scene: Scene) -> Reading | None:
         window, novelty = scene.window, scene.novelty

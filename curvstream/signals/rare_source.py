@@ -11,7 +11,7 @@ from curvstream.signals.base import Evidence, Reading, Scene, Signal, plural
 @dataclass(eq=False)
 class RareSource(Signal):
     name = "rare_source"
-    weight = 0.4
+    weight = 0.25
     singles_out = True
 
     def measure(self, scene: Scene) -> Reading | None:

@@ -47,7 +47,9 @@ class Records:
             self.reached.append(np.zeros_like(self._table(kinds)))
             _count(self.reached[-1], *self._groups(window, hosts, amounts))
             if len(self.reached) > 1 + UNDONE:
-                self.reached[0] = self.reached[0] * history.fading(_TABLE_DAYS) + self.reached.pop(1)
+                # The first days, when every link was new, must fade faster than the rest.
+                fading = min(history.fading(_TABLE_DAYS), 1 - 3 / (history.clock + 1))
+                self.reached[0] = self.reached[0] * fading + self.reached.pop(1)
         records, trusted = self.of(window, kinds), ~blamed[hosts]
         records *= np.float32(history.fading(_RECORD_DAYS))
         records[hosts[trusted]] = np.maximum(records[hosts[trusted]], amounts[trusted])
