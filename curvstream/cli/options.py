@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Annotated, Any, get_origin
 
@@ -14,13 +14,13 @@ from curvstream.settings.values import NO_FLAG, Group
 Command = Callable[..., None]
 
 
-def with_settings(*groups: type[Group]) -> Callable[[Command], Command]:
+def with_settings(*groups: type[Group], only: Collection[str] = ()) -> Callable[[Command], Command]:
     """Give a command `--config` and a flag per setting of these groups. It receives them as `settings`."""
     fields = {
         name: field
         for group in groups
         for name, field in group.model_fields.items()
-        if field.json_schema_extra != NO_FLAG
+        if field.json_schema_extra != NO_FLAG and (name in only or not only)
     }
 
     def decorate(command: Command) -> Command:

@@ -83,7 +83,7 @@ class Judge:
             "curvature_status": survey.status,
             "curvature_interval": survey.interval and list(survey.interval),
             "curvature_midpoint": survey.midpoint,
-            "landmarks": {"kind": survey.kind, "count": len(survey.landmarks)},
+            "landmarks": {"kind": survey.kind, "count": len(survey.landmarks), "renewed": survey.renewed},
             "signals": {name: {"value": None, "p": None} for name in _ALWAYS_REPORTED} | values,
             "score": verdict and verdict.score,
             "threshold": verdict and verdict.threshold,
