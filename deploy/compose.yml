@@ -14,7 +14,7 @@ services:
 
   simulate:
     build: *build
-    command: [simulate, enterprise, --out, /var/lib/curvstream/flows.csv]
+    command: [simulate, enterprise, --out, /var/lib/curvstream/demo]
     volumes: ["feed:/var/lib/curvstream"]
 
   feed:
@@ -28,8 +28,8 @@ services:
       - sh
       - -c
       - >-
-        awk -v n=$$(($$(wc -l </feed/flows.csv) / 600 + 1)) '{print} NR % n == 0 {fflush(); system("sleep 1")}'
-        /feed/flows.csv | /opt/kafka/bin/kafka-console-producer.sh --bootstrap-server kafka:9092 --topic flows
+        awk -v n=$$(($$(wc -l </feed/demo/flows.csv) / 600 + 1)) '{print} NR % n == 0 {fflush(); system("sleep 1")}'
+        /feed/demo/flows.csv | /opt/kafka/bin/kafka-console-producer.sh --bootstrap-server kafka:9092 --topic flows
 
   kafka:
     image: *kafka

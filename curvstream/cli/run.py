@@ -1,5 +1,6 @@
 """`curvstream run`."""
 
+import gc
 import signal
 from typing import TYPE_CHECKING
 
@@ -31,6 +32,7 @@ def run(settings: Settings) -> None:
     disable_created_metrics()  # type: ignore[no-untyped-call]
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, lambda *_: source.stopping.set())
+    gc.freeze()  # or each full collection walks the libraries' objects, which costs Kafka a quarter of its speed
     daemon.run(settings, source, [StandardOutput(notification(settings))])
 
 

@@ -20,7 +20,7 @@ from curvstream.runtime.detector import Detector, DetectorState
 from curvstream.runtime.feed_watch import HOPELESS, FeedWatch
 from curvstream.runtime.server import Server
 from curvstream.runtime.store import Store
-from curvstream.runtime.summary_topic import absorb
+from curvstream.runtime.summary_topic import absorb, flows_in
 from curvstream.settings import Settings
 from curvstream.sources.live import LINGER, Chunk, Source
 
@@ -64,16 +64,17 @@ class _Daemon:
         self._failure: BaseException | None = None
         self._awaited: frozenset[str] | None = None
         self._results, self._changed = Results(), False
-        self._turned = self._closed = time.monotonic()
+        self._turned: float | None = None  # when the loop last came round
+        self._closed = time.monotonic()
         self._committed, self._commit_took = -math.inf, 0.0
         self.metrics = self._measure()
         self._couriers = [Courier(sink, store, self.metrics) for sink in sinks]
 
     def healthy(self) -> bool:
-        return time.monotonic() - self._turned < STUCK_AFTER
+        return self._turned is None or time.monotonic() - self._turned < STUCK_AFTER
 
     def ready(self) -> bool:
-        return self._source.connected and self._committed > -math.inf and not self._source.stopping.is_set()
+        return self._source.connected and self._turned is not None and not self._source.stopping.is_set()
 
     def run(self) -> None:
         couriers = [self._spawn(courier.run) for courier in self._couriers]
@@ -84,11 +85,11 @@ class _Daemon:
                     self._take(self._chunks.get(timeout=LINGER))
                 except queue.Empty:
                     self._take(Chunk())
+                if self._commit_is_due():
+                    self._commit()
                 self._turned = time.monotonic()
                 if stopping.is_set():
                     deadline = min(deadline, self._turned + PARTING)
-                if self._commit_is_due():
-                    self._commit()
             self._commit()
             if self._failure:
                 raise self._failure
@@ -120,13 +121,14 @@ class _Daemon:
             self._chunks.put(chunk)
 
     def _take(self, chunk: Chunk) -> None:
-        began, troubles = time.monotonic(), self._watch.troubles(chunk)
+        began, flows = time.monotonic(), chunk.batch.flows.height + flows_in(chunk.summaries)
+        troubles = self._watch.troubles(chunk, flows)
         if self._source.keeps and self._watch.rejected >= HOPELESS:
             self._watch.insist()
         results = self._detect(chunk)
         if chunk.usable or results.windows:
             self.metrics.stages.labels("score" if results.windows else "group").observe(time.monotonic() - began)
-        self.metrics.flows.inc(chunk.batch.flows.height)
+        self.metrics.flows.inc(flows)
         self.metrics.skipped.inc(chunk.batch.skipped)
         self.metrics.rejected.inc(chunk.batch.rejected)
         at = time.time() if self._latest is None else self._latest

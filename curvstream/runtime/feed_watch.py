@@ -26,13 +26,13 @@ class FeedWatch:
         self._unreadable = False
         self._example = ""
 
-    def troubles(self, chunk: Chunk) -> list[tuple[str, str]]:
-        """The kind and summary of each trouble that begins or ends with this chunk."""
+    def troubles(self, chunk: Chunk, flows: int) -> list[tuple[str, str]]:
+        """The kind and summary of each trouble that begins or ends with this chunk, which holds so many flows."""
         found = list(chunk.troubles)
         self.silence = max(self.silence, chunk.made - self._heard)
-        if chunk.usable:
+        if flows:
             if self.stalled:
-                found.append(("resumed", f"Flows came again after {self.silence:.0f} s."))
+                found.append(("stall_over", f"Flows came again after {self.silence:.0f} s."))
             self._heard, self.silence, self.stalled, self.proven = chunk.made, 0, False, True
         elif self.silence > self._stall_after and not self.stalled:
             self.stalled = True

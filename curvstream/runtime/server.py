@@ -21,6 +21,7 @@ from prometheus_client.exposition import choose_encoder
 
 from curvstream.detect.results import Results
 from curvstream.errors import RunError
+from curvstream.outputs.report import render_report
 from curvstream.runtime.store import Store
 from curvstream.settings import Settings
 from curvstream.settings.daemon import split_address
@@ -46,7 +47,7 @@ class Server(ThreadingTCPServer):
     def __init__(
         self, settings: Settings, store: Store, registry: CollectorRegistry, checks: dict[str, Callable[[], bool]]
     ) -> None:
-        self.store, self.registry, self.checks, self.token = store, registry, checks, settings.token
+        self.store, self.registry, self.checks, self.settings = store, registry, checks, settings
         self._slots = threading.Semaphore(MAX_CONNECTIONS)
         host, port = split_address(settings.listen)
         self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -107,10 +108,9 @@ class _Handler(BaseHTTPRequestHandler):
         if refusal := self._refusal():
             return refusal
         if path == "/":
-            from curvstream.outputs.report import render_report
-
             results = Results(**{kind: self.server.store.history(kind, MAX_RECORDS) for kind in _KINDS})
-            return HTTPStatus.OK, "text/html; charset=utf-8", render_report(results, live=True).encode()
+            page = render_report(results, live=True, timezone=self.server.settings.timezone)
+            return HTTPStatus.OK, "text/html; charset=utf-8", page.encode()
         if (kind := path.removeprefix("/api/")) in _KINDS:
             return self._history(kind, dict(parse_qsl(query)))
         return _text(HTTPStatus.NOT_FOUND, f"Try /, /metrics, or /api/ and one of {', '.join(_KINDS)}.")
@@ -120,7 +120,7 @@ class _Handler(BaseHTTPRequestHandler):
         host = self.headers.get("Host", "")
         if self.headers.get("Origin", f"//{host}").partition("//")[2] != host:
             return _text(HTTPStatus.FORBIDDEN, "Pages on other sites may not read this.")
-        if token := self.server.token:
+        if token := self.server.settings.token:
             if hmac.compare_digest(self._offered_token(), token.get_secret_value().encode()):
                 return None
             return _text(HTTPStatus.UNAUTHORIZED, "Send the token as a bearer token, or as any user's password.")

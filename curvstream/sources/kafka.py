@@ -13,6 +13,7 @@ from kafka import KafkaAdminClient, KafkaConsumer, TopicPartition, errors
 from curvstream.errors import InputError, RunError
 from curvstream.formats.decoder import Decoder
 from curvstream.settings import Settings
+from curvstream.sources.kafka_batches import batch_consumer
 from curvstream.sources.live import LINGER, SUMMARY_MARK, Activity, Chunk, Source
 
 log = logging.getLogger(__name__)
@@ -127,7 +128,7 @@ class KafkaSource(Source):
         return {"topic_id": self._topic_id, "offsets": dict(self._offsets), "decoder": decoder.state}
 
     def _consumer(self) -> KafkaConsumer:
-        return KafkaConsumer(
+        return batch_consumer(
             **self._options,
             bootstrap_timeout_ms=None,
             enable_auto_commit=False,
@@ -136,7 +137,7 @@ class KafkaSource(Source):
             isolation_level="read_committed",
             metrics_enabled=False,
             fetch_max_wait_ms=100,
-            max_poll_records=2000,
+            max_poll_records=100,
         )
 
     def _survey(self, admin: KafkaAdminClient, consumer: KafkaConsumer) -> bool:
@@ -169,13 +170,13 @@ class KafkaSource(Source):
         """Each partition's next messages, and the offset that follows them."""
         messages: dict[str, list[bytes]] = defaultdict(list)
         reached: dict[str, int] = {}
-        # Each partition's share is decoded by itself, so many partitions gather for longer.
-        deadline = time.monotonic() + min(5, LINGER * max(1, len(self._offsets) / 2))
+        # Each partition's share is decoded by itself, so many partitions gather for longer, as does a backlog.
+        deadline = time.monotonic() + min(5, LINGER * max(1, len(self._offsets) / 2, self.backlog / 50_000))
         count = size = 0
         try:
             while (left := deadline - time.monotonic()) > 0 and count < MAX_MESSAGES and size < MAX_BYTES:
                 for partition, records in consumer.poll(timeout_ms=left * 1000).items():
-                    values = [record.value or b"" for record in records]
+                    values = [value for batch in records for value in batch.value]
                     messages[str(partition.partition)] += values
                     reached[str(partition.partition)] = records[-1].offset + 1
                     count, size = count + len(values), size + sum(map(len, values))

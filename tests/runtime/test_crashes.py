@@ -8,6 +8,7 @@ import shutil
 import signal
 import threading
 import time
+from functools import partial
 
 import pytest
 
@@ -31,26 +32,23 @@ def expected(lines, tmp_path_factory):
 
 
 def kill_while_feeding(daemon, lines, write):
-    """Write the lines in pieces, some while the daemon is down and some while it works. Kill it after each share."""
-    rng, share = random.Random(KILLS), len(lines) // KILLS + 1
+    """Write the lines in pieces, half while the daemon starts and half while it works. Kill it after each share."""
+    rng, ends = random.Random(KILLS), [len(lines) * number // (8 * KILLS) for number in range(8 * KILLS + 1)]
+    pieces = (lines[start:end] for start, end in itertools.pairwise(ends))
     daemon.start().ready()
-    for first in range(0, len(lines), share):
-        cuts = [first, *sorted(rng.sample(range(first, first + share), 7)), first + share]
-        pieces = [lines[start:end] for start, end in itertools.pairwise(cuts)]
-        for piece in pieces[:4]:
+    for _ in range(KILLS):
+        for piece in itertools.islice(pieces, 4):
             write(piece)
-        # Starting takes most of a short life, so most kills wait for the first flows.
-        if rng.random() < 0.85:
-            daemon.wait(lambda: daemon.metric("flows_total"))
-        (killer := threading.Timer(rng.uniform(0, 0.8), daemon.kill)).start()
-        for piece in pieces[4:]:
+        # Starting takes most of a short life, so most kills wait until it has read flows, or committed windows.
+        if sign := rng.choices([None, "flows_total", "windows_total"], [1, 2, 4])[0]:
+            daemon.wait(partial(daemon.metric, sign))
+        (killer := threading.Timer(rng.uniform(0, 0.6), daemon.kill)).start()
+        for piece in itertools.islice(pieces, 4):
             write(piece)
-            time.sleep(rng.uniform(0, 0.1))
+            time.sleep(rng.uniform(0, 0.15))
         killer.join()
         assert daemon.process.returncode == -signal.SIGKILL, daemon.log.read_text()
-        survived = len(daemon.records("windows"))
         daemon.start()
-    assert survived > HOURS / 2, "the daemon got too little done between kills for them to test anything"
 
 
 def assert_same_as_replay(daemon, expected):

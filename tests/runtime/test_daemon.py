@@ -54,11 +54,11 @@ def test_it_goes_on_from_a_replay_and_announces_only_what_is_new(tmp_path):
 
 def test_a_feed_of_which_nothing_parses_is_an_error_and_is_read_again_once_the_settings_are_mended(tmp_path):
     log = tmp_path / "flows.log"
-    log.write_text("".join(f"{flow['src']},{flow['dst']},at {flow['time']}\n" for flow in office(3)))
-    values = {"state": tmp_path / "state", "listen": "127.0.0.1:0", "columns": "src,dst,time"}
-    with pytest.raises(InputError, match=r"no usable records.*flows\.log line 1"):
+    log.write_text("".join(f"{flow['src']},{flow['dst']},{flow['time']}\n" for flow in office(3)))
+    values = {"state": tmp_path / "state", "listen": "127.0.0.1:0", "columns": "time,src,dst"}
+    with pytest.raises(InputError, match=r"no usable records.*flows\.log line \d+: the time cannot be read"):
         daemon.run(Settings(**values), TailSource(str(log), Settings(**values)))
-    with Daemon(tmp_path, f"tail:{log}", "--columns", "src,dst,time", "--time-format", "at %s").start() as mended:
+    with Daemon(tmp_path, f"tail:{log}", "--columns", "src,dst,time").start() as mended:
         assert mended.wait(lambda: mended.records("windows"))[0]["flows"] == 600
 
 
@@ -94,7 +94,7 @@ def test_a_day_in_the_life(tmp_path, program):
         first.process.stdin.close()
         assert "secret-token" not in first.log.read_text()
         assert records(first.log)[-1]["message"] == "stopped"
-        assert [event["kind"] for event in first.records("feed")][:2] == ["stall", "resumed"]
+        assert [event["kind"] for event in first.records("feed")][:2] == ["stall", "stall_over"]
         assert records(first.printed)[0]["hosts"][0]["host"] == SCANNER
 
         first.start(stdin=subprocess.PIPE).process.communicate(b"".join(lines[-900:]))
@@ -108,7 +108,7 @@ def capture(pairs):
     for number, (src, dst) in enumerate(pairs):
         ip = struct.pack("!BBHIBBH4s4s", 0x45, 0, 28, 0, 64, 17, 0, socket.inet_aton(src), socket.inet_aton(dst))
         packet = bytes(12) + b"\x08\0" + ip + struct.pack("!4H", 40_000 + number, 53, 8, 0)
-        data += struct.pack("<4I", START, 1000 * number, len(packet), len(packet)) + packet
+        data += struct.pack("<4I", START + 1, 1000 * number, len(packet), len(packet)) + packet
     return data
 
 

@@ -1,10 +1,16 @@
+import random
+
+import numpy as np
 import pytest
-from kafka import KafkaProducer, TopicPartition
+from hypothesis import given
+from hypothesis import strategies as st
+from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 
 from curvstream.errors import InputError, RunError
 from curvstream.settings import Settings
 from curvstream.sources import kafka as source
 from curvstream.sources.kafka import KafkaSource, parse_url
+from curvstream.sources.kafka_batches import _spans, batch_consumer
 from tests.live import Reader, as_lines
 from tests.services import PASSWORD, USER, wait_until
 
@@ -45,6 +51,38 @@ def test_every_codec_and_partition_is_read_once_across_a_restart(kafka):
     with read(kafka.url(topic), first.position) as second:
         assert second.take(10) == list(range(400, 410))
     assert sum(chunk.batch.rejected for chunk in second.chunks) == 1
+
+
+def test_whole_batches_hold_what_kafka_python_finds_one_by_one(kafka):
+    topic, rng = kafka.topic(), random.Random(0)
+    producer = KafkaProducer(bootstrap_servers=kafka.address, linger_ms=1000, batch_size=50_000)
+    for _ in range(1000):
+        key, value = (
+            rng.choice([None, b"", rng.randbytes(rng.randrange(20_000 if rng.random() < 0.05 else 200))]) for _ in "kv"
+        )
+        headers = [("name", b"value")] * rng.randrange(3)
+        producer.send(topic, value, key or b"k" * (value is None) or None, headers, timestamp_ms=rng.randrange(2**40))
+    producer.close()
+
+    def values(make, start):
+        with make(bootstrap_servers=kafka.address) as consumer:
+            consumer.assign([partition := TopicPartition(topic, 0)])
+            consumer.seek(partition, start)
+            found = []
+            while consumer.position(partition) < 1000:
+                found += [record.value or b"" for record in consumer.poll(1000).get(partition, [])]
+            return found
+
+    for start in 0, 333:
+        batches = values(batch_consumer, start)
+        assert len(batches) < 100
+        assert [value for batch in batches for value in batch] == values(KafkaConsumer, start)
+
+
+@given(st.binary(max_size=60), st.integers(0, 100))
+def test_a_malformed_batch_gives_no_span_outside_itself(data, count):
+    _, starts, ends = _spans(np.frombuffer(data, np.uint8), 0, count)
+    assert ((starts >= 0) & (starts <= ends) & (ends <= len(data))).all()
 
 
 def test_an_idle_partition_is_given_up_and_all_are_awaited_when_the_feed_resumes(kafka):
