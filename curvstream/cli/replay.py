@@ -91,7 +91,7 @@ def replay_into(
             summaries = map(stack.enter_context(saving(save_summaries, files, settings)), summaries)
         with compiling_notice(), progress_bar(status):
             detector = score(summaries, run)
-        write_folder(out, run.results)
+        write_folder(out, run.results, settings.timezone)
         if state:
             store.commit(detector.state, run.results)
 
@@ -103,30 +103,27 @@ def replay_into(
 
 
 def _closing_summary(run: "Replay", out: Path, seconds: float) -> list[str]:
-    from curvstream.outputs.folder import REPORT
+    from curvstream.outputs.report import REPORT
     from curvstream.outputs.text import spell_time
+    from curvstream.signals.base import plural
 
     others, windows, settings = run.intake.others, run.results.windows, run.settings
     lines = [
-        f"Read {_counted(run.intake.flows, 'flow')} in {seconds:.1f} s: {others.skipped:,} skipped, "
+        f"Read {plural(run.intake.flows, 'flow')} in {seconds:.1f} s: {others.skipped:,} skipped, "
         f"{others.rejected:,} rejected, {run.stray:,} stray, {run.unlinked:,} excluded or not between two hosts.",
         *(f"  rejected: {example}" for example in others.examples),
     ]
     statuses = Counter(window["status"].replace("_", " ") for window in windows)
     start, end = (spell_time(moment, settings.timezone) for moment in (windows[0]["start"], windows[-1]["end"]))
     lines.append(
-        f"{_counted(len(windows), 'window')} of {format_duration(settings.window)}, from {start} to {end}: "
+        f"{plural(len(windows), 'window')} of {format_duration(settings.window)}, from {start} to {end}: "
         + ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
         + "."
     )
     busy = [window for window in windows if window["status"] != "gap"]
     reasons = Counter(window.get("curvature_status") for window in busy if window["curvature"] is None)
-    lines += [f"No curvature in {_counted(count, 'window')}: {reason}." for reason, count in reasons.most_common(3)]
+    lines += [f"No curvature in {plural(count, 'window')}: {reason}." for reason, count in reasons.most_common(3)]
     lines += [event["summary"] for event in run.results.feed if event["kind"] == "overflow"][:1]
     if all(window["score"] is None for window in windows):
         lines.append("That is too few windows to learn from: replay a longer log, or use a shorter --window.")
-    return [*lines, f"{_counted(len(run.results.alerts), 'alert')}. The report is {out / REPORT}"]
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return [*lines, f"{plural(len(run.results.alerts), 'alert')}. The report is {out / REPORT}"]

@@ -8,9 +8,9 @@ from pathlib import Path
 from curvstream.detect.results import Results
 from curvstream.errors import InputError
 from curvstream.outputs import jsonl
+from curvstream.outputs.report import REPORT, write_report
 
-REPORT = "report.html"
-_OUTPUTS = [*jsonl.FILES.values()]
+_OUTPUTS = [*jsonl.FILES.values(), REPORT]
 
 
 def check_folder(folder: Path) -> None:
@@ -30,13 +30,14 @@ def outputs_in(folder: Path) -> set[Path]:
     return {(folder / name).resolve() for name in _OUTPUTS}
 
 
-def write_folder(folder: Path, results: Results) -> None:
+def write_folder(folder: Path, results: Results, timezone: str = "UTC") -> None:
     """Write the JSON lines and the report, in place of an earlier replay's."""
     check_folder(folder)
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".curvstream-", dir=folder) as scratch, ExitStack() as undo:
         draft = Path(scratch)
         jsonl.append(draft, results)
+        write_report(draft, timezone)
         # The old files all leave before a new one comes, so that a reader never meets a mix.
         moves = [(folder / name, draft / f"old-{name}") for name in _OUTPUTS if (folder / name).exists()]
         for source, target in moves + [(draft / name, folder / name) for name in _OUTPUTS]:

@@ -33,6 +33,7 @@ def test_it_writes_what_python_returns_and_prints_the_alerts(command, tmp_path):
     done, expected = command("log.csv"), replay(LOG).results
     for name, lines in vars(expected).items():
         assert records(tmp_path / "out" / f"{name}.jsonl") == lines
+    assert "10.0.1.7" in (tmp_path / "out" / "report.html").read_text()
     assert "2023-11-16 07:00 UTC" in done.stdout
     assert expected.alerts[0]["summary"] in done.stdout
     assert "10.0.1.7: " in done.stdout

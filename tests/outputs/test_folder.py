@@ -4,7 +4,7 @@ import pytest
 
 from curvstream import InputError, replay
 from curvstream.outputs.folder import write_folder
-from curvstream.outputs.jsonl import lines
+from curvstream.outputs.jsonl import lines, read_results
 from curvstream.outputs.text import spell_alert
 from tests.frames import at
 from tests.live import records
@@ -44,6 +44,18 @@ def test_a_failure_while_replacing_puts_the_old_outputs_back(tmp_path, monkeypat
     with pytest.raises(OSError, match="no space"):
         write_folder(tmp_path, replay(at(1)).results)
     assert contents(tmp_path) == before
+
+
+def test_results_are_read_back_without_a_half_written_line(tmp_path):
+    with pytest.raises(InputError, match=r"windows\.jsonl"):
+        read_results(tmp_path)
+    write_folder(tmp_path, results := replay(at(1, 4000)).results)
+    with (tmp_path / "windows.jsonl").open("a", buffering=1) as file:
+        print('{"start": 7', end="", file=file, flush=True)
+        assert read_results(tmp_path) == results
+        print(file=file)
+    with pytest.raises(InputError, match="line 3"):
+        read_results(tmp_path)
 
 
 def test_json_is_strict():

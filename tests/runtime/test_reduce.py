@@ -15,7 +15,7 @@ from curvstream.runtime.reduce import Reducer
 from curvstream.runtime.summary_topic import MAX_MESSAGE, absorb, flows_in, pack
 from tests.frames import at, office
 from tests.live import HOUR, START, Daemon
-from tests.services import kafka, wait_until  # noqa: F401
+from tests.services import wait_until
 
 SETTINGS = Settings()
 
@@ -54,7 +54,7 @@ def test_a_damaged_message_is_left_out_and_an_unfitting_one_refused(caplog):
 
 
 @pytest.mark.xdist_group("kafka")
-def test_topics_that_cannot_work_are_refused(kafka):  # noqa: F811
+def test_topics_that_cannot_work_are_refused(kafka):
     source = kafka.url(kafka.topic(2))
     for sink, message in [
         (source, "two topics"),
@@ -66,7 +66,7 @@ def test_topics_that_cannot_work_are_refused(kafka):  # noqa: F811
 
 
 @pytest.mark.xdist_group("kafka")
-def test_workers_that_join_freeze_and_die_give_the_windows_and_alerts_of_one_process(kafka, tmp_path):  # noqa: F811
+def test_workers_that_join_freeze_and_die_give_the_windows_and_alerts_of_one_process(kafka, tmp_path):
     log, source, sink = office(), kafka.topic(4), kafka.topic(4)
     header, *lines = log.write_csv().encode().splitlines()
     command = [sys.executable, "-m", "curvstream", "reduce", "--source", kafka.url(source), "--sink", kafka.url(sink)]
