@@ -52,6 +52,9 @@ class Baseline:
         freedom = 1 / (1 / _FREEDOM + 1 / min(len(residuals), 2 * len(normal)))
         p = 2 * stdtr(freedom, -abs(deviation)) if two_sided else stdtr(freedom, -deviation)
         past = _present(self.table[_DEVIATION])
+        # No reading is rarer than it has proved to be: a count that is nearly always 0 fits no curve.
+        as_far = np.count_nonzero(np.abs(past) >= abs(deviation) - 0.1 if two_sided else past >= deviation - 0.1)
+        p = max(p, (as_far - 1) / (len(past) + 1))
         below = (np.count_nonzero(past < deviation) + np.count_nonzero(past <= deviation)) / 2
         # A reading may outrank all others and still be well within the noise.
         score = min(max(ndtri((below + 0.5) / (len(past) + 1)), -2 * abs(deviation)), 2 * abs(deviation))
@@ -61,7 +64,7 @@ class Baseline:
         """Compare the largest of many hosts' figures, on a log scale, with all past windows.
 
         Such a peak has an exponential tail. Its rate is learned from the top quarter of past peaks, starting from
-        a few imagined ones of size `noise`.
+        a few imagined ones of size `noise`, or larger while little has been seen.
         """
         normal = _present(self.table[_NORMAL])
         normal = np.sort(normal[len(normal) // 6 :])  # the first are from when every host was new
@@ -72,7 +75,8 @@ class Baseline:
         excess = np.minimum(excess, max(6 * _median(excess) if len(excess) >= 20 else 0, 3 * noise))
         above = len(excess) if value > base else np.count_nonzero(normal >= value)
         count = len(excess) + _IMAGINED
-        tail = (1 + max(value - base, 0) / max(excess.sum() + _IMAGINED * noise, 0.7 * noise * count)) ** -count
+        imagined = _IMAGINED * noise * (1 + 8 / len(normal))
+        tail = (1 + max(value - base, 0) / max(excess.sum() + imagined, 0.7 * noise * count)) ** -count
         p = max(float((above + 1) / (len(normal) + 1) * tail), 1e-300)
         return Judgement(value, score=min(float(-ndtri(p)), 3.0) if p < _TELLING else 0.0, p=p)
 

@@ -59,7 +59,7 @@ class Signal:
 
 def steadied(count: float) -> float:
     """A count on a scale with noise near 1: a square root while it is small, a logarithm once bursts dominate."""
-    return float(4 * np.arcsinh(np.sqrt(count / 4)))
+    return float(8 * np.arcsinh(np.sqrt(count / 16)))
 
 
 def plural(count: float, noun: str) -> str:

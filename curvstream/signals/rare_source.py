@@ -36,4 +36,4 @@ class RareSource(Signal):
             return Evidence(f"{window.name(host)} {reason}", {host: reason}, np.array([top]))
 
         value = float(np.log(rarity.max()))
-        return Reading(value, value, 0.7, explain, int(history.hosts.serial[links.src[top]]))
+        return Reading(value, value, 0.6, explain, int(history.hosts.serial[links.src[top]]))
