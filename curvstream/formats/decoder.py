@@ -65,7 +65,7 @@ class Decoder:
         """Messages of a live feed. Each holds lines, a JSON document, or one of goflow2's protobuf messages."""
         from curvstream.formats import protobuf
 
-        if self.layout is None and any(map(protobuf.is_protobuf, messages[:_SAMPLE_LINES] + messages[-1:])):  # type: ignore[operator]
+        if self.layout is None and any(map(protobuf.is_protobuf, [*messages[:_SAMPLE_LINES], *messages[-1:]])):
             self.line += len(messages)
             return protobuf.read_messages(messages, self.settings.site, self.line - len(messages))
         block = b"\n".join(messages)
@@ -80,16 +80,12 @@ class Decoder:
         if self.layout is None and (not block or block.isspace()):
             self.line += block.count(b"\n")
             return Batch()
-        known = self.layout
-        above = 0 if known else self._recognise(block)
+        above = 0 if self.layout else self._recognise(block)
         assert self.layout
-        self.line += above
-        start = 0
+        start, end, self.line = 0, block.rfind(b"\n", 0, -1) + 1, line + above
         for _ in range(above):
             start = block.find(b"\n", start) + 1 or len(block)
-        # Zeek's closing line alone would send its whole block down the slow path.
-        end = block.rfind(b"\n", 0, -1) + 1
-        closed = block.startswith(b"#close", end)
+        closed = block.startswith(b"#close", end)  # Zeek's last line would send its whole block down the slow path
         block = block[start : end if closed else None]
         try:
             batch = Batch() if not block else self._embedded(block) if self.layout.embedded else self._rows(block)

@@ -44,15 +44,21 @@ def find_files(paths: Iterable[str | Path]) -> list[Path]:
 
 def _logs_in(folder: Path) -> list[Path]:
     entries = sorted(entry for entry in folder.iterdir() if not _NOT_A_LOG.fullmatch(entry.name))
-    # Beside conn.log, Zeek writes dns.log and many more, which repeat its connections or hold none.
-    if any(re.match(r"conn[._].*\blog\b", entry.name) for entry in entries):
-        entries = [
-            entry
-            for entry in entries
-            if not re.fullmatch(r"(?!conn[._])[a-z][\w-]*\.([-\d:_]+\.)?log(\.\w+)?", entry.name)
-        ]
+    files = [entry for entry in entries if entry.is_file()]
+    if any(re.match(r"conn[._].*\blog\b", file.name) for file in files):
+        files = [file for file in files if not _is_zeek_extra(file)]
     folders = [entry for entry in entries if entry.is_dir() and not entry.is_symlink()]
-    return [entry for entry in entries if entry.is_file()] + [file for inner in folders for file in _logs_in(inner)]
+    return files + [file for inner in folders if not (inner / "windows.jsonl").exists() for file in _logs_in(inner)]
+
+
+def _is_zeek_extra(file: Path) -> bool:
+    """Beside conn.log, Zeek writes dns.log and many more, which repeat its connections or hold none."""
+    if re.match(r"(conn-summary|stderr|stdout)\.", file.name):
+        return True
+    if file.name.startswith("conn") or ".log" not in file.name:
+        return False
+    with open_stream(file) as stream:
+        return bool(re.match(rb'\s*#separator|\{"(ts|_path)":', stream.head)) and b"conn_state" not in stream.head
 
 
 def read_flows(

@@ -19,10 +19,18 @@ from tests.formats.writers import WRITERS, make_log
 
 
 def test_folders_and_globs_give_each_log_once(tmp_path):
-    names = ["a/1.csv", "a/b/2.csv.gz", "z/conn.01:00:00-02:00:00.log.gz", "z/conn.log"]
-    for name in [*names, "a/.hidden", "a/README.md", "a/_SUCCESS", "z/dns.log", "z/x509.01:00:00-02:00:00.log.gz"]:
+    names = ["a/1.csv", "a/b/2.csv.gz", "z/conn.01:00:00-02:00:00.log.gz", "z/conn.log", "z/vpc.log"]
+    for name in [
+        *names,
+        "a/.hidden",
+        "a/README.md",
+        "a/_SUCCESS",
+        "out/windows.jsonl",
+        "z/dns.log",
+        "z/x509.01:00:00-02:00:00.log.gz",
+    ]:
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).touch()
+        (tmp_path / name).write_text("2 1 eni" if "vpc" in name else "#separator")
     (tmp_path / "a/loop").symlink_to(tmp_path)
     assert find_files([tmp_path, f"{tmp_path}/a/*.csv"]) == [tmp_path / name for name in names]
     with pytest.raises(InputError, match="no such file"):
