@@ -1,6 +1,5 @@
 """The report: one page that loads nothing from outside, for a replay's folder and for the daemon's `/`."""
 
-import json
 from base64 import b64encode
 from functools import cache
 from hashlib import sha256
@@ -9,7 +8,7 @@ from pathlib import Path
 import jinja2
 
 from curvstream.detect.results import Results
-from curvstream.outputs import jsonl
+from curvstream.outputs.jsonl import read_results
 from curvstream.outputs.report import glossary, story
 from curvstream.outputs.report.series import timeline
 from curvstream.outputs.text import RELATIVE_BEFORE, printable, spell_time
@@ -25,9 +24,7 @@ _HERE = Path(__file__).parent
 
 def write_report(folder: Path, timezone: str = "UTC") -> None:
     """Write the page for the four JSON-lines files in a folder, beside them."""
-    records = {name: (folder / file).read_bytes().splitlines() for name, file in jsonl.FILES.items()}
-    results = Results(**{name: list(map(json.loads, lines)) for name, lines in records.items()})
-    (folder / REPORT).write_bytes(render_report(results, timezone=timezone).encode())
+    (folder / REPORT).write_bytes(render_report(read_results(folder), timezone=timezone).encode())
 
 
 def render_report(results: Results, live: bool = False, timezone: str = "UTC") -> str:

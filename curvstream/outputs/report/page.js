@@ -1,6 +1,6 @@
 // Wires the page up, and keeps a live one current without losing the reader's place.
 
-const FIRST_SHOWN = 6;
+const FIRST_SHOWN = 8;
 const POLL_MS = 3000;
 let data, timeline, showAll;
 

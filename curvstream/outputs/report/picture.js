@@ -1,6 +1,6 @@
 // An incident's part of the graph, before and after, on a map of the landmarks.
 
-const [WIDTH, HEIGHT, MARGIN] = [460, 340, 26];
+const [WIDTH, HEIGHT, MARGIN] = [innerWidth > 520 ? 460 : 340, 340, 26];
 const GOLDEN_ANGLE = 2.39996;
 const LONGEST_LABEL = 24;
 
@@ -30,11 +30,20 @@ function flatten(distances, points) {
   return points;
 }
 
+// A start for that, with the two farthest landmarks on the level: each point by its distances to far-apart pivots.
+function roughly(distances) {
+  const greatest = (values) => values.indexOf(Math.max(...values));
+  const left = greatest(distances[0]);
+  const right = greatest(distances[left]);
+  const top = greatest(distances.map((row) => row[left] + row[right]));
+  return distances.map((row, at) => [row[left] - row[right] + 0.01 * spiral(at)[0], row[top] / 2 + 0.01 * spiral(at)[1]]);
+}
+
 // The landmarks' places before and after, on one scale.
 function maps({ distances_before: before, distances_after: after }) {
   const known = before ?? after;
   if (!known) return [[], []];
-  const first = flatten(known, known.map((_, at) => spiral(at)));
+  const first = flatten(known, roughly(known));
   const both = [first, before && after ? flatten(after, first) : first];
   const [xs, ys] = [0, 1].map((axis) => both.flat().map((point) => point[axis]));
   const [wide, tall] = [xs, ys].map((values) => Math.max(...values) - Math.min(...values));
@@ -65,7 +74,7 @@ function placeHosts(picture, map) {
     for (const host of hosts.values()) {
       if (host.home) part(host, { x: host.home[0], y: host.home[1] }, 0, 0.1 * heat);
       for (const other of hosts.values()) {
-        const wanted = host.home ? 9 + 5 * (host.blamed + other.blamed) : room;
+        const wanted = host.home ? 12 + 4 * (host.blamed + other.blamed) : room;
         if (other !== host && Math.hypot(host.x - other.x, host.y - other.y) < wanted) part(host, other, wanted, 0.25 * heat);
       }
       [host.x, host.y] = [clamp(host.x, WIDTH), clamp(host.y, HEIGHT)];
@@ -77,13 +86,13 @@ function placeHosts(picture, map) {
 // Names as many hosts as fit, the blamed first. The others have their name on hover.
 function label(svg, hosts) {
   const taken = hosts.map(({ x, y, blamed }) => [x, y, blamed ? 8 : 3, blamed ? 8 : 3]);
-  let spare = 8;
+  let spare = hosts.length > 24 ? 0 : 12;
   for (const { host, x, y, blamed } of hosts) {
     if (!blamed && spare <= 0) break;
     const text = host.length > LONGEST_LABEL ? `${host.slice(0, LONGEST_LABEL - 1)}…` : host;
     const [half, gap] = [3.05 * text.length, blamed ? 11 : 6];
     const box = [[x + gap + half, y], [x - gap - half, y], [x, y - gap - 5], [x, y + gap + 5]].find(
-      ([u, v]) => u > half && u < WIDTH - half && v > 6 && v < HEIGHT - 6 && taken.every(([a, b, wide, tall]) => Math.abs(a - u) >= wide + half || Math.abs(b - v) >= tall + 5),
+      ([u, v]) => u > half && u < WIDTH - half && taken.every(([a, b, wide, tall]) => Math.abs(a - u) >= wide + half || Math.abs(b - v) >= tall + 5),
     );
     if (!box) continue;
     taken.push([...box, half + 2, 6]);
@@ -98,6 +107,8 @@ function drawPicture(holder, picture, ranks) {
   if (!picture.hosts.length && !places[0].length) return;
   const placed = placeHosts(picture, places[0]);
   $(".key.landmark", holder).hidden = !places[0].length;
+  const heights = [...placed.map(({ y }) => y), ...places.flat().map(([, y]) => y)];
+  const [top, bottom] = [Math.min(...heights) - MARGIN, Math.max(...heights) + MARGIN];
   $$("svg", holder).forEach((svg, side) => {
     const [map, links] = [places[side], side ? picture.after : picture.before];
     const linked = new Set(links.flatMap(({ src, dst }) => [src, dst]));
@@ -109,10 +120,10 @@ function drawPicture(holder, picture, ranks) {
       })
       .sort((a, b) => b.blamed - a.blamed || a.rank - b.rank);
     const named = new Map(hosts.map((host) => [host.host, host]));
-    svg.setAttribute("viewBox", `0 0 ${WIDTH} ${HEIGHT}`);
+    svg.setAttribute("viewBox", `0 ${top} ${WIDTH} ${bottom - top}`);
     map.forEach(([cx, cy], at) => {
       const { host, size } = picture.landmarks[at];
-      shape(shape(svg, "circle", { cx, cy, r: Math.min(5 + 1.6 * Math.sqrt(size), 20), class: "landmark" }), "title", {}, `${size} hosts like ${host}`);
+      shape(shape(svg, "circle", { cx, cy, r: Math.min(5 + 1.6 * Math.sqrt(size), 20), class: "landmark" }), "title", {}, `${plural(size, "host")} like ${host}`);
     });
     for (const { src, dst, suspect } of links) {
       const [a, b] = [named.get(src), named.get(dst)];

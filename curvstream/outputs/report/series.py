@@ -8,6 +8,7 @@ from statistics import median
 
 from curvstream.detect.monitor import REMARKABLE
 from curvstream.detect.results import Record
+from curvstream.outputs.report.glossary import SIGNALS
 
 
 def timeline(windows: list[Record], incidents: list[Record]) -> Record | None:
@@ -16,7 +17,8 @@ def timeline(windows: list[Record], incidents: list[Record]) -> Record | None:
     ends = [window["end"] for window in windows]
     step = min((later - end for end, later in pairwise(ends)), default=ends[0] - windows[0]["start"])
     intervals = [window["curvature_interval"] or (None, None) for window in windows]
-    names = dict.fromkeys(name for window in windows for name in window["signals"])
+    seen = {name for window in windows for name in window["signals"]}
+    names = [name for name in SIGNALS if name in seen] + sorted(seen - SIGNALS.keys())
     signals = {name: [window["signals"].get(name, {}) for window in windows] for name in names}
     return {
         "step": step,
@@ -53,7 +55,7 @@ def _stretches(windows: list[Record], step: int) -> list[Record]:
 
 def _levels(windows: list[Record], incidents: list[Record]) -> list[float | None]:
     """The median curvature between the detector's own changepoints, and between renewals of the landmarks."""
-    cuts = {0, len(windows)} | {at for at, window in enumerate(windows) if window["landmarks"].get("renewed")}
+    cuts = {0, len(windows)} | {at for at, window in enumerate(windows) if window["landmarks"]["renewed"]}
     for incident in incidents:
         if incident["kind"] == "shift" and "curvature" in incident["signals"]:
             first = bisect_right(windows, incident["onset"], key=itemgetter("end"))

@@ -9,6 +9,7 @@ const STATUS = { ok: "", gap: ", no data", partial: ", thin feed", warming_up: "
 const FEWEST_WINDOWS = 6;
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 const figure = (value) => (value == null ? "none" : value && Math.abs(value) < 1e-3 ? value.toExponential(1) : compact.format(value));
+const plural = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 const rarity = (p) => (p == null ? "not yet judged" : p > 0.1 ? "usual" : p < 1e-12 ? "beyond 1 in a trillion" : `1 in ${compact.format(1 / p)}`);
 
 // A canvas cannot read light-dark(), so an element resolves it.
@@ -35,8 +36,11 @@ function calendar({ timezone, relativeBefore, timeline }) {
   return {
     date: (seconds) => uPlot.tzDate(new Date(seconds * 1000), timeZone),
     full: (seconds) => `${day(seconds)}${relative ? "," : ""} ${clock(seconds)}`,
-    ticks: (_, times, __, ___, apart) =>
-      times.map((time, at) => (apart >= DAY ? day(time) : clock(time) + (at && day(time) === day(times[at - 1]) ? "" : `\n${day(time)}`))),
+    ticks: (plot, times, _, __, apart) =>
+      times.map((time, at) => {
+        if (plot.valToPos(time, "x") + plot.bbox.left / devicePixelRatio > plot.width - 32) return null; // it would be cut off
+        return apart >= DAY ? day(time) : clock(time) + (at && day(time) === day(times[at - 1]) ? "" : `\n${day(time)}`);
+      }),
   };
 }
 
@@ -70,9 +74,17 @@ class Timeline {
       axis: { splits: (_, __, ___, most) => [0, 2, 5, 10, 30, 100, 300].filter((tick) => tick <= most), filter: (_, ticks) => ticks },
     });
     const interval = (at) => (t.low[at] == null ? "" : ` (${t.low[at].toFixed(2)} to ${t.high[at].toFixed(2)})`);
-    this.draw("curvature", 170, [t.high, t.low, t.curvature, t.level], (at) => (t.curvature[at] == null ? t.reason[at] : t.curvature[at].toFixed(2) + interval(at)), {
-      series: [line("transparent"), line("transparent"), main(), line(colours.ink, { paths: uPlot.paths.stepped({ align: 1 }) })],
+    // The few estimates with far wider intervals would flatten the rest, so they are dots that do not set the scale.
+    const widths = t.high.map((high, at) => high - t.low[at]);
+    const known = widths.filter((_, at) => t.curvature[at] != null).sort((a, b) => a - b);
+    const vague = widths.map((width) => width > 4 * known[known.length >> 1]);
+    const only = (column, wanted) => column.map((value, at) => (vague[at] === wanted ? value : null));
+    const curvatures = [...[t.high, t.low, t.curvature, t.level].map((column) => only(column, false)), only(t.curvature, true)];
+    const dots = { auto: false, paths: () => null, points: { show: true, size: 3, width: 0, fill: colours.soft } };
+    this.draw("curvature", 170, curvatures, (at) => (t.curvature[at] == null ? t.reason[at] : t.curvature[at].toFixed(2) + interval(at)), {
+      series: [line("transparent"), line("transparent"), main(), line(colours.ink, { paths: uPlot.paths.stepped({ align: 1 }) }), dots],
       bands: [{ series: [1, 2], fill: colours["data-wash"] }],
+      scale: { range: (_, least, most) => (least == null ? [-10, 10] : uPlot.rangeNum(least, most, 0.05, true)) },
     });
     const names = Object.keys(t.signals);
     const rarest = (at) => names.filter((name) => t.signals[name].p[at] < 0.1 && t.signals[name].p[at] != null).sort((a, b) => t.signals[a].p[at] - t.signals[b].p[at])[0];
@@ -84,8 +96,7 @@ class Timeline {
     });
     const signal = t.signals[$("#signal-shown").value];
     this.draw("signal", 90, [signal.value], (at) => (signal.value[at] == null ? "none" : `${figure(signal.value[at])}, ${rarity(signal.p[at])}`), { series: [main()] });
-    const count = (value) => value.toLocaleString("en");
-    this.draw("traffic", 135, [t[$("#traffic-shown").value]], (at) => `${count(t.flows[at])} flows, ${count(t.hosts[at])} hosts, ${count(t.edges[at])} links`, {
+    this.draw("traffic", 135, [t[$("#traffic-shown").value]], (at) => `${plural(t.flows[at], "flow")}, ${plural(t.hosts[at], "host")}, ${plural(t.edges[at], "link")}`, {
       series: [main({ fill: colours["data-wash"] })],
       scale: { range: fromZero },
     });
@@ -98,17 +109,18 @@ class Timeline {
     const { colours } = this;
     const look = { stroke: colours.soft, font: "11px Inter, system-ui, sans-serif", grid: { stroke: colours.rule, width: 1 }, ticks: { show: false } };
     const labelled = id === "traffic" || id === "score";
+    const wide = holder.clientWidth > 700;
     const options = {
       width: holder.clientWidth,
       height: height + (labelled ? 20 : 0),
-      padding: [8, 4, labelled ? 0 : 6, 0],
+      padding: [8, wide ? 30 : 4, labelled ? 0 : 6, 0],
       legend: { show: false },
       tzDate: this.calendar.date,
       cursor: { y: false, points: { show: false }, drag: { setScale: false }, bind: { dblclick: () => () => this.zoom(null) } },
       scales: { x: { range: () => this.range ?? this.whole }, y: scale ?? {} },
       axes: [
         { ...look, incrs: TICKS, space: 84, size: labelled ? 36 : 0, values: labelled ? this.calendar.ticks : () => [] },
-        { ...look, size: 50, space: 24, values: (_, ticks) => ticks.map(figure), ...axis },
+        { ...look, size: wide ? 98 : 44, space: 24, values: (_, ticks) => ticks.map(figure), ...axis },
       ],
       series: [{}, ...series],
       bands,
