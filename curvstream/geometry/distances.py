@@ -10,7 +10,7 @@ from curvstream.geometry.landmarks import Counts
 PSEUDO_COUNT = 0.25  # Of links and of non-links, so that empty and full pairs of landmarks have a finite distance.
 FARTHEST = 20.0
 _NEAREST_START = 0.02  # The likelihood has a pole at 0.
-_ROUNDS, _SWEEPS = 2000, 12
+_SWEEPS = [min(round(6 * 1.2**number), 1000) for number in range(80)]  # In each round. Most problems take 8 rounds.
 
 
 @dataclass(frozen=True)
@@ -99,10 +99,10 @@ def nearest_metric(
     usable = (warm.triangles[:, 1] < count) & (warm.triangles[:, 2] <= count)
     triangles, values = warm.triangles[usable], warm.values[usable]
     _apply(distances, give, triangles, values)
-    for _ in range(_ROUNDS):
+    for sweeps in _SWEEPS:
         violated = _worst_violations(distances, tolerance)
         triangles, values = np.concatenate([triangles, violated]), np.concatenate([values, np.zeros(len(violated))])
-        moved = _sweep(distances, give, triangles, values, tolerance)
+        moved = _sweep(distances, give, triangles, values, sweeps, tolerance)
         triangles, values = triangles[values > 0], values[values > 0]
         if moved < tolerance and not len(violated):
             break
@@ -139,18 +139,28 @@ def _worst_violations(distances: Floats, tolerance: float) -> Ints:
 
 
 @compiled
-def _sweep(distances: Floats, give: Floats, triangles: Ints, values: Floats, tolerance: float) -> float:
-    """Maximise the dual in one multiplier after another. Returns the largest move of the last sweep."""
-    moved = 0.0
-    for _ in range(_SWEEPS):
-        moved = 0.0
+def _sweep(distances: Floats, give: Floats, triangles: Ints, values: Floats, sweeps: int, tolerance: float) -> float:
+    """Maximise the dual in one multiplier after another. Returns the largest move of the last sweep.
+
+    Nesterov's momentum, dropped whenever it points the wrong way, carries it through very unequal weights.
+    """
+    before, streak, moved = values.copy(), 0, 0.0
+    for _ in range(sweeps):
+        for row in range(len(values)):
+            force = max(streak / (streak + 3) * (values[row] - before[row]), -values[row])
+            before[row] = values[row]
+            values[row] += force
+            _push(distances, give, triangles[row, 0], triangles[row, 1], triangles[row, 2], force)
+        moved = agreement = 0.0
         for row in range(len(values)):
             i, j, k = triangles[row, 0], triangles[row, 1], triangles[row, 2]
             total = give[i, j] + give[i, k] + give[j, k]
-            force = max(1.5 * (distances[i, j] - distances[i, k] - distances[j, k]) / total, -values[row])
+            force = max((distances[i, j] - distances[i, k] - distances[j, k]) / total, -values[row])
             values[row] += force
             _push(distances, give, i, j, k, force)
             moved = max(moved, abs(force) * total)
+            agreement += force * total * (values[row] - before[row])
+        streak = streak + 1 if agreement > 0 else 0
         if moved < tolerance:
             break
     return moved

@@ -203,7 +203,7 @@ def _obstacle(counts: Counts, min_clique: int, fewest: int) -> str | None:
     if count < fewest:
         cliques = f"too few cliques: {count} disjoint" if count else "no cliques"
         return f"{cliques} of {min_clique} or more hosts, where {fewest} are needed"
-    if np.count_nonzero(np.triu(counts.links, 1)) < count:
+    if 2 * np.count_nonzero(np.triu(counts.links, 1)) <= count:
         return f"too few links between the {count} cliques to measure their distances"
     if np.triu(counts.links, 1).sum() > 0.98 * np.triu(counts.pairs, 1).sum():
         return f"the {count} cliques are almost fully linked, so they all lie at one point"

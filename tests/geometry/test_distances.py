@@ -52,6 +52,20 @@ def test_newton_step_matches_a_general_solver(case, count, seed):
     assert newton_distances(counts)[0] == pytest.approx(expected, abs=1e-4)
 
 
+def test_optimality_conditions_hold_where_weights_differ_too_much_for_a_general_solver():
+    counts = drawn("full", 20)
+    counts = replace(counts, links=counts.links * 300, pairs=counts.pairs * 300)
+    target, weight = newton_problem(counts, start_distances(counts))
+    d, found = newton_distances(counts)
+    (i, j, k), force = found.triangles.T, np.zeros((20, 20))
+    for a, b, sign in ((i, j, -1), (i, k, 1), (j, k, 1)):
+        np.add.at(force, (a, b), sign * found.values)
+    assert np.triu(target + (force + force.T) / weight, 1) == pytest.approx(np.triu(d, 1), abs=1e-5)
+    assert d[i, j] == pytest.approx(d[i, k] + d[k, j], abs=1e-5)
+    assert (d[:, None] - d[:, :, None] - d).max() < 1e-5
+    assert found.values.min() > 0
+
+
 def test_both_bounds_on_distances_bind():
     rng = np.random.default_rng(0)
     target, weight = (x + x.T for x in (rng.uniform(-8, 22, (9, 9)), rng.uniform(0.1, 5, (9, 9))))
@@ -91,7 +105,7 @@ def test_any_warm_start_gives_the_same_distances(other):
 
 def test_own_multipliers_solve_the_problem_in_one_round(monkeypatch):
     expected, warm = newton_distances(drawn())
-    monkeypatch.setattr(module, "_ROUNDS", 1)
+    monkeypatch.setattr(module, "_SWEEPS", [6])
     assert newton_distances(drawn(), warm)[0] == pytest.approx(expected, abs=1e-4)
     assert newton_distances(drawn(), Multipliers())[0] != pytest.approx(expected, abs=1e-4)
 
