@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable
 from functools import lru_cache
-from ipaddress import IPv4Network, IPv6Address, IPv6Network, ip_network
+from ipaddress import IPv4Network, IPv6Address, IPv6Network
 
 import polars as pl
 
 from curvstream.settings import Settings
 
-# Unspecified, multicast and broadcast.
-_NOT_HOSTS = [ip_network(block) for block in ("0.0.0.0", "224.0.0.0/4", "255.255.255.255", "::", "ff00::/8")]
+# Empty, unspecified, broadcast and multicast, once normalised.
+_NO_HOST = r"^(|0\.0\.0\.0|::|255\.255\.255\.255|2(2[4-9]|3[0-9])(\.[0-9]+){3}|ff[0-9a-f]{2}:[0-9a-f:]+(%.*)?)$"
+# What a name has if its one spelling may differ: capitals, leading zeros, brackets, or IPv4 inside IPv6.
+_ODD = r"[A-Z].*[.:]|[.:].*[A-Z]|^0.*[.:]|\.0[0-9]|:0|^\[|^::ffff|:.*\."
 _OCTET = r"0{0,2}(25[0-5]|2[0-4][0-9]|1[0-9]{2}|[1-9]?[0-9])"
 _IPV4 = rf"^{_OCTET}\.{_OCTET}\.{_OCTET}\.{_OCTET}$"
 
@@ -22,7 +24,8 @@ def normalise(names: pl.Series) -> pl.Series:
     """
     names = names.str.strip_chars()
     # Most feeds are clean, so only the names that may change are rewritten.
-    odd = names.str.contains(r":|^0.*\.|\.0[0-9]|[A-Z].*\.|\..*[A-Z]").arg_true()
+    one_group_left_out = names.str.contains("::", literal=True) & names.str.contains("(:[^:]*){7}")
+    odd = (names.str.contains(_ODD) | one_group_left_out).arg_true()
     if odd.is_empty():
         return names
     spelled = names.gather(odd).str.to_lowercase().str.strip_prefix("::ffff:").str.replace(_IPV4, "$1.$2.$3.$4")
@@ -48,9 +51,9 @@ def within(names: pl.Series, networks: Iterable[IPv4Network | IPv6Network]) -> p
 def hosts(names: pl.Series, settings: Settings) -> pl.Series:
     """The host that each name stands for in the graph; null where it is excluded, or is no host."""
     names = normalise(names)
-    if not names.str.contains("[.:]|^$").any():
-        return names
-    dropped = within(names, [*_NOT_HOSTS, *settings.exclude]) | (names == "")
+    dropped = names.str.contains(_NO_HOST)
+    if settings.exclude:
+        dropped |= within(names, settings.exclude)
     if settings.subnet < 32:
         size = 1 << 32 - settings.subnet
         first = pl.lit(_ipv4_numbers(names) // size * size)

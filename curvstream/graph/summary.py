@@ -7,7 +7,7 @@ from typing import Literal
 import polars as pl
 
 from curvstream.graph.names import hosts
-from curvstream.graph.tally import Tally
+from curvstream.graph.tally import Tally, distinct
 from curvstream.settings import Settings
 
 KEY = ["step", "site", "a", "b"]
@@ -44,7 +44,7 @@ def drain(tally: Tally, settings: Settings, before: float = math.inf) -> pl.Data
 
 def renamed(links: pl.DataFrame, settings: Settings) -> pl.DataFrame:
     """A summary from totals whose names are yet to be normalised, excluded or grouped."""
-    spelled = pl.concat([links["a"].unique(), links["b"].unique()]).unique()
+    spelled = distinct(pl.concat([links["a"], links["b"]]))
     named = hosts(spelled, settings)
     if not named.equals(spelled):
         links = links.with_columns(pl.col("a", "b").replace_strict(spelled, named, return_dtype=pl.String))
@@ -80,6 +80,8 @@ def merge(summaries: Sequence[pl.DataFrame]) -> pl.DataFrame:
 
 def by_step(summary: pl.DataFrame) -> dict[int, pl.DataFrame]:
     """The summary of each step."""
+    if summary.height and summary["step"].min() == summary["step"].max():
+        return {summary["step"][0]: summary}
     return {step: rows for (step,), rows in summary.partition_by("step", as_dict=True).items()}
 
 

@@ -46,7 +46,7 @@ class Tally:
 
     def take(self, before: float = np.inf) -> pl.DataFrame:
         """Remove and return the totals of the steps before this one. The tally must not be empty."""
-        links = pl.concat(self._links)
+        links = pl.concat(self._links, rechunk=True)
         taken = links["step"].to_numpy() < before
         gone, kept = np.flatnonzero(taken), np.flatnonzero(~taken)
         totals = self._totals.take(gone)
@@ -100,6 +100,11 @@ class Tally:
         self._size = len(_number(self._slots, self._keys, 0, keys)[1])
 
 
+def distinct(names: pl.Series) -> pl.Series:
+    """Each name once. Comparing hashes is ten times as fast as comparing text."""
+    return names.gather(names.hash(_SEED).arg_unique())
+
+
 def _detached(links: pl.DataFrame) -> pl.DataFrame:
     """Adding nothing copies names out of the text that they were picked from, which they would keep alive."""
     return pl.DataFrame([column + "" if column.dtype == pl.String else column for column in links])
@@ -115,7 +120,9 @@ def _array(flows: pl.DataFrame, name: str, kind: type) -> NDArray[Any]:
 
 
 def _is_known(flows: pl.DataFrame, name: str) -> Bools:
-    return flows[name].is_not_null().to_numpy() if name in flows else np.zeros(flows.height, np.bool_)
+    if name in flows and flows[name].has_nulls():
+        return flows[name].is_not_null().to_numpy()
+    return np.full(flows.height, name in flows)
 
 
 @compiled

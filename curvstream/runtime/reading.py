@@ -1,10 +1,10 @@
 """Logs to summaries: the part of a replay that threads, machines and saved files can do ahead of the engine."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -18,7 +18,7 @@ from curvstream.settings import Settings
 from curvstream.sources.files import read_flows
 
 _FEW_LINKS, _MANY_LINKS = 20_000, 1_500_000
-_Item = TypeVar("_Item")
+_BATCHES_AHEAD = 5
 
 
 @dataclass
@@ -48,7 +48,8 @@ def summarise_files(
     batches = (
         batch for file in saved if not saved[file] for batch in read_flows(file, settings, on_bytes, others or files)
     )
-    yield from summarise_batches(_ahead(batches), settings, intake)
+    # A thread that waits on a pipe would keep the program from ending.
+    yield from summarise_batches(_ahead(batches) if all(map(Path.is_file, files)) else batches, settings, intake)
 
 
 def summarise_batches(batches: Iterable[Batch], settings: Settings, intake: Intake) -> Iterator[pl.DataFrame]:
@@ -68,13 +69,13 @@ def summarise_batches(batches: Iterable[Batch], settings: Settings, intake: Inta
     yield drain(tally, settings)
 
 
-def _ahead(items: Iterator[_Item]) -> Iterator[_Item]:
-    """Make each item on another thread while the one before is in use."""
+def _ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
+    """Read a few batches ahead on another thread."""
     pool = ThreadPoolExecutor(1)
     try:
-        coming = pool.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = pool.submit(next, items, None)
-            yield item
+        coming = deque(pool.submit(next, batches, None) for _ in range(_BATCHES_AHEAD))
+        while batch := coming.popleft().result():
+            coming.append(pool.submit(next, batches, None))
+            yield batch
     finally:
-        pool.shutdown(wait=False)
+        pool.shutdown(wait=False, cancel_futures=True)
