@@ -58,7 +58,7 @@ class _Daemon:
         self._settings, self._source, self._store, self._sinks = settings, source, store, sinks
         self._detector = Detector(settings, store.load(DetectorState))
         self._saved = store.positions.get(source.key, {"at": None, "proven": False})
-        self._watch = FeedWatch(settings, self._saved["proven"])
+        self._watch = FeedWatch(settings, self._saved["proven"], store.history("feed", 100))
         self._latest = self._detector.steps.watermark.time
         self._chunks: queue.Queue[Chunk] = queue.Queue(QUEUE)
         self._failure: BaseException | None = None

@@ -3,6 +3,7 @@
 import logging
 import time
 
+from curvstream.detect.results import Record
 from curvstream.errors import InputError
 from curvstream.settings import Settings
 from curvstream.sources.live import Chunk
@@ -14,9 +15,9 @@ _SAMPLE = 1000  # records over which the share of rejects is taken
 
 
 class FeedWatch:
-    def __init__(self, settings: Settings, proven: bool) -> None:
+    def __init__(self, settings: Settings, proven: bool, earlier: list[Record]) -> None:
         self.proven = proven  # the feed has given a flow at some time
-        self.stalled = False
+        self.stalled = [event["kind"] for event in earlier if event["kind"].startswith("stall")][-1:] == ["stall"]
         self.silence = 0.0
         self.rejected = 0
         self._stall_after = settings.stall_after or min(2 * settings.step_seconds, 900)
@@ -32,7 +33,7 @@ class FeedWatch:
         self.silence = max(self.silence, chunk.made - self._heard)
         if flows:
             if self.stalled:
-                found.append(("stall_over", f"Flows came again after {self.silence:.0f} s."))
+                found.append(("stall_over", "Flows are coming again."))
             self._heard, self.silence, self.stalled, self.proven = chunk.made, 0, False, True
         elif self.silence > self._stall_after and not self.stalled:
             self.stalled = True

@@ -159,7 +159,7 @@ class Store:
                 sound = db.execute("PRAGMA quick_check(1)").fetchone() == ("ok",)
                 rows = db.execute("SELECT name, digest, data FROM blobs").fetchall()
             except sqlite3.DatabaseError as error:
-                if error.sqlite_errorname.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+                if not error.sqlite_errorname.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")):
                     raise
                 raise self._unusable(f"is damaged ({error})") from None
         if not sound or any(sha256(data).digest() != digest for _, digest, data in rows):

@@ -1,6 +1,5 @@
 """The files of a log that grows and rotates: where they are now, and their bytes."""
 
-import glob
 import os
 import re
 from collections.abc import Container
@@ -11,6 +10,7 @@ from stat import S_ISREG
 
 from curvstream.errors import InputError
 from curvstream.formats.streams import HEAD, MAX_RECORD, Stream, decompressed
+from curvstream.sources.files import find_files
 
 MAX_FILES = 20_000
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
@@ -69,8 +69,10 @@ class LogFile:
 
 def list_files(pattern: str, known: Container[str]) -> dict[str, LogFile]:
     """The files that match, and beside them those that have a rotated name or are among the `known`."""
-    literal = Path(pattern).is_file() or not glob.has_magic(pattern)
-    wanted = {Path(name) for name in ([pattern] if literal else glob.glob(pattern, recursive=True))}  # noqa: PTH207
+    try:
+        wanted = set(find_files([pattern]))
+    except InputError:
+        wanted = {Path(pattern)}  # it is not there now, but its rotated files may be
     if len(wanted) > MAX_FILES:
         raise InputError(f"{pattern} matches more than {MAX_FILES:,} files; narrow it, or move old logs away")
     found = dict.fromkeys(wanted, False)

@@ -38,8 +38,7 @@ class TailSource(Source):
 
     def __init__(self, pattern: str, settings: Settings) -> None:
         super().__init__("unreadable_file")
-        path = Path(pattern).expanduser()
-        self._pattern = str(path / "*" if path.is_dir() else path)
+        self._pattern = str(Path(pattern).expanduser())
         self._settings = settings
         self._since = time.time()  # logs that were rotated before the very first start are not ours to read
         self._cursors: dict[str, Cursor] = {}  # by the digest of what has been read of the log's head

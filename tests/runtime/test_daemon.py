@@ -33,6 +33,22 @@ def test_faults_of_time_change_no_window(tmp_path):
     assert [window["end"] for window in clean] == [START + hour * HOUR for hour in range(1, 6)]
 
 
+def test_a_second_exporter_and_other_spellings_change_no_graph(tmp_path):
+    flows = office(4)
+    doubled = [copy for flow in flows for copy in (flow, flow | {"src": f"::FFFF:{flow['src']}"})]
+    plain, twice = (run_in_process(tmp_path / name, feed) for name, feed in [("plain", flows), ("twice", doubled)])
+    assert [(one["hosts"], one["edges"], 2 * one["flows"]) for one in plain] == [
+        (one["hosts"], one["edges"], one["flows"]) for one in twice
+    ]
+
+
+def test_a_flood_of_spoofed_addresses_is_capped_and_reported(tmp_path):
+    flows = office(4)
+    flows[700:700] = [flows[700] | {"src": f"198.18.{n // 256}.{n % 256}"} for n in range(20_000)]
+    assert max(window["edges"] for window in run_in_process(tmp_path, flows, max_links=1000)) <= 1000
+    assert "overflow" in [event["kind"] for event in records(tmp_path / "out" / "feed.jsonl")]
+
+
 def test_an_outage_makes_gap_windows_and_no_alert(tmp_path):
     flows = [flow for flow in office(40) if not 30 <= (flow["time"] - START) / HOUR < 33]
     windows = run_in_process(tmp_path, flows)
