@@ -36,6 +36,14 @@ def bare_read(path, name):
         return lambda: pl.read_parquet(path)
     if name.startswith("netflow") or name.endswith("protobuf"):
         return None
+    if name == "azure":
+        schema = pl.read_json(path).schema
+        tuples = pl.col("records").explode().struct["flowRecords"]
+        for key in ("flows", "flowGroups", "flowTuples"):
+            tuples = tuples.struct[key].explode()
+        return lambda: pl.read_json(path, schema=schema).select(tuples.str.split_exact(",", 12))
+    if name == "aws-vpc/cloudwatch":
+        return lambda: pl.read_ndjson(path, schema={"message": pl.String}).select(pl.all().str.split_exact(" ", 10))
     if document_level(head) is not None:
         schema = pl.read_json(path).schema
         return lambda: pl.read_json(path, schema=schema)
@@ -43,8 +51,8 @@ def bare_read(path, name):
     decoder.lines(head)
     layout = decoder.layout
     places = [place for places in layout.places.values() for place in places]
-    if layout.embedded or not layout.separator:
-        used = {"message"} if layout.embedded else {place[0] for place in places}
+    if not layout.separator:
+        used = {place[0] for place in places}
         schema = {key: kind for key, kind in pl.read_ndjson(head).schema.items() if key in used}
         return lambda: pl.read_ndjson(path, schema=schema)
     options = {"separator": layout.separator, "has_header": False, "columns": sorted({int(at) for (at,) in places})}

@@ -2,6 +2,7 @@
 
 import codecs
 import contextlib
+import copy
 import itertools
 import time
 from collections.abc import Mapping, Sequence
@@ -44,6 +45,12 @@ class Decoder:
     def state(self) -> dict[str, Any]:
         """What a new decoder needs to go on from here, in JSON's types."""
         return {"layout": self.layout and asdict(self.layout), "day_first": self.clock.day_first, "line": self.line}
+
+    def copy(self, line: int) -> "Decoder":
+        """A decoder that goes its own way from here, with this many lines behind it."""
+        twin = copy.copy(self)
+        twin.clock, twin.line = copy.copy(self.clock), line
+        return twin
 
     def lines(self, block: bytes) -> Batch:
         """Whole lines of a live feed. What cannot be read is rejected, with the reason; nothing is raised."""

@@ -1,7 +1,7 @@
 """JSON that is not one record to a line (arrays, envelopes, pretty printing), rewritten so that it is."""
 
 import re
-from collections.abc import Generator, Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -15,7 +15,7 @@ _OPEN, _CLOSE, _QUOTE, _ESCAPE, _COMMA, _SPACE, _NEWLINE = b'{}"\\, \n'
 _TOO_DEEP, _STRAY = -1, -2
 
 
-def to_lines(chunks: Iterable[bytes], level: int) -> Generator[bytes]:
+def to_lines(chunks: Iterable[bytes], level: int) -> Iterator[bytes]:
     """Blocks of lines, one for each object that lies inside `level` brackets."""
     rest, depth, done = b"", 0, 0
     for chunk in chunks:

@@ -50,6 +50,7 @@ def read_rows(table: pl.LazyFrame, name: str, clock: Clock, arrival: float) -> I
             batch = to_batch(flows, f"{name} row", pl.int_range(start + 1, start + 1 + flows.height, eager=True))
         else:
             batch = Batch(flows)
+        clock.refuse_contradiction()
         batch.format = "parquet"
         yield batch
 

@@ -4,20 +4,20 @@ import bz2
 import codecs
 import gzip
 import io
+import itertools
 import lzma
 import os
 import re
 import sys
 import zlib
-from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 from curvstream.errors import InputError
 
-BLOCK = 16 << 20
+BLOCK = 8 << 20
 MAX_RECORD = 8 << 20  # a line or a JSON record, after decompression
 HEAD = 1 << 16  # how much of a file may be looked at to recognise it
 MAX_FIELD_LINES = 20
@@ -28,8 +28,8 @@ _PARALLEL_FROM = 1 << 20
 class Stream:
     """Decompressed bytes. Whatever goes wrong in an archive is an `InputError`."""
 
-    def __init__(self, source: Any, position: Callable[[], int], may_wait: bool, plain: bool = False) -> None:
-        self._source, self._may_wait, self._tell = source, may_wait, position
+    def __init__(self, source: Any, position: Callable[[], int], plain: bool = False) -> None:
+        self._source, self._tell = source, position
         self.position = 0  # in the file as it is stored
         self.is_plain_file = plain
         self.head = self._guarded(source.read, HEAD).removeprefix(codecs.BOM_UTF8)
@@ -41,16 +41,16 @@ class Stream:
         data = self._unread.read(size)
         return data + self._guarded(self._source.read, size - len(data))
 
-    def chunks(self) -> Generator[bytes]:
+    def chunks(self) -> Iterator[bytes]:
         """Blocks cut anywhere."""
-        return self._ahead(lambda: self.read(BLOCK))
+        return itertools.takewhile(bool, map(self.read, _sizes()))
 
-    def lines(self) -> Generator[bytes]:
+    def lines(self) -> Iterator[bytes]:
         """Blocks of whole lines."""
-        return self._ahead(self._whole_lines)
+        return itertools.takewhile(bool, map(self._whole_lines, _sizes()))
 
-    def _whole_lines(self) -> bytes:
-        block = self._cut_from_file() if self.is_plain_file else self.read(BLOCK) + self._line()
+    def _whole_lines(self, size: int) -> bytes:
+        block = self._cut_from_file(size) if self.is_plain_file else self.read(size) + self._line()
         # A quoted field may go on over a few lines, which must stay together.
         odd = [line for line in block[-HEAD:].rsplit(b"\n", MAX_FIELD_LINES)[-MAX_FIELD_LINES:] if line.count(b'"') % 2]
         for _ in range(MAX_FIELD_LINES if odd and _OPENS_FIELD.search(odd[-1]) else 0):
@@ -67,25 +67,14 @@ class Stream:
         line = self._unread.readline()
         return line if line.endswith(b"\n") else line + self._guarded(self._source.readline, MAX_RECORD + 1)
 
-    def _cut_from_file(self) -> bytes:
+    def _cut_from_file(self, size: int) -> bytes:
         """Finding the end first saves copying the block, which takes as long as reading it."""
         start = self._source.tell() - len(self._unread.read())
         left = self._source.seek(0, os.SEEK_END) - start
-        self._source.seek(start + BLOCK)
-        size = max(min(BLOCK + len(self._source.readline(MAX_RECORD + 1)), left), 0)
+        self._source.seek(start + size)
+        size = max(min(size + len(self._source.readline(MAX_RECORD + 1)), left), 0)
         self._source.seek(start)
         return self._guarded(self._source.read, size)
-
-    def _ahead(self, read: Callable[[], bytes]) -> Generator[bytes]:
-        """Read and decompress the next block while the caller parses this one."""
-        if self._may_wait:  # a thread that waits on a pipe would keep the program from ending
-            yield from iter(read, b"")
-            return
-        with ThreadPoolExecutor(1) as pool:
-            coming = pool.submit(read)
-            while block := coming.result():
-                coming = pool.submit(read)
-                yield block
 
     def _guarded(self, read: Callable[[int], bytes], size: int) -> bytes:
         try:
@@ -94,6 +83,11 @@ class Stream:
             return data
         except (EOFError, OSError, RuntimeError, ValueError, lzma.LZMAError, zlib.error) as error:
             raise InputError(f"it is cut short or corrupt ({str(error).strip()[:100]}); fetch it again") from error
+
+
+def _sizes() -> Iterator[int]:
+    """The first block is small, since the others wait for its header."""
+    return itertools.chain([min(HEAD, BLOCK)], itertools.repeat(BLOCK))
 
 
 def overlong(block: bytes) -> bool:
@@ -134,11 +128,11 @@ def open_stream(path: Path) -> Iterator[Stream]:
                 import indexed_bzip2
 
                 source = stack.enter_context(indexed_bzip2.open(str(path), parallelization=0))
-                yield Stream(source, lambda: source.tell_compressed() // 8, may_wait=False)
+                yield Stream(source, lambda: source.tell_compressed() // 8)
             elif regular:
                 source = decompressed(raw)
-                yield Stream(source, raw.tell, False, plain=source is raw)
+                yield Stream(source, raw.tell, plain=source is raw)
             else:
-                yield Stream(decompressed(raw), lambda: 0, may_wait=True)
+                yield Stream(decompressed(raw), lambda: 0)
         except InputError as error:
             raise InputError(str(error) if str(error).startswith(name) else f"{name}: {error}") from error

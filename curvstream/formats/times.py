@@ -14,7 +14,7 @@ from curvstream.settings.reading import ReadingSettings
 _PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _YEAR_1000 = -30_610_224_000 * 10**6
 _NUMBER = re.compile(r"[\d.]+")
-SAY_ORDER = "add --time-format day-first or --time-format month-first"
+_SAY_ORDER = "add --time-format day-first or --time-format month-first"
 _LIMIT = 1e11  # seconds; a larger number is in a smaller unit
 _FIXED = re.compile(r"(\d{4}|\d\d)([-/])\d\d\2(?:\d{4}|\d\d)([T -])\d\d:\d\d(:\d\d)?(\.\d+)?(Z|[+-]\d\d:?\d\d)?")
 
@@ -57,6 +57,13 @@ class Clock:
             spelled = values.replace_strict(rest, self._spelled(rest), default=None, return_dtype=pl.Float64)
             seconds = spelled if seconds is None else seconds.fill_null(spelled)
         return seconds
+
+    def refuse_contradiction(self) -> None:
+        """In a file, one such date puts all the others in doubt."""
+        if self.contradiction:
+            raise InputError(
+                f"{self.contradiction!r} has its day and month the other way round from the rest; {_SAY_ORDER}"
+            )
 
     def _scaled(self, values: pl.Series) -> pl.Series:
         numbers = values.cast(pl.Float64, strict=False)
@@ -122,7 +129,7 @@ class Clock:
             self.day_first = telling[0][1]
         if self.day_first is None and two_way:
             raise UnsettledDates(
-                f"the date in {two_way[0][0]!r} reads two ways, and no other row says which; {SAY_ORDER}"
+                f"the date in {two_way[0][0]!r} reads two ways, and no other row says which; {_SAY_ORDER}"
             )
         if not self.settings.time_format:
             self.contradiction = next(

@@ -1,8 +1,6 @@
 """Logs on disk or standard input, as batches of flows."""
 
-import contextlib
 import glob
-import itertools
 import re
 import tempfile
 import time
@@ -12,11 +10,10 @@ from pathlib import Path
 from curvstream.errors import InputError
 from curvstream.formats.decoder import Decoder
 from curvstream.formats.flows import Batch
-from curvstream.formats.lines import in_few_lines
+from curvstream.formats.logs import read_log
 from curvstream.formats.parquet import read_parquet
-from curvstream.formats.records import document_level
 from curvstream.formats.streams import Stream, name_of, open_stream
-from curvstream.formats.times import SAY_ORDER, Clock, UnsettledDates
+from curvstream.formats.times import Clock
 from curvstream.settings.reading import ReadingSettings
 
 _OTHER_KINDS = {
@@ -72,15 +69,9 @@ def read_flows(
     """
     tally, flows, done = Batch(), 0, 0
     with open_stream(path) as stream:
-        clock = Clock(settings)
-        for batch in _batches(stream, path, clock, others):
+        for batch in _batches(stream, path, settings, others):
             tally.count(batch)
             flows += batch.flows.height
-            if clock.contradiction:
-                raise InputError(
-                    f"the date in {clock.contradiction!r} has its day and month the other way round from the rest; "
-                    f"{SAY_ORDER}"
-                )
             if not flows and tally.rejected > _HOPELESS:
                 break
             if on_bytes and (position := stream.position) > done:
@@ -90,8 +81,8 @@ def read_flows(
         _check(tally, flows, settings)
 
 
-def _batches(stream: Stream, path: Path, clock: Clock, others: Sequence[Path]) -> Iterator[Batch]:
-    head, settings = stream.head, clock.settings
+def _batches(stream: Stream, path: Path, settings: ReadingSettings, others: Sequence[Path]) -> Iterator[Batch]:
+    head = stream.head
     arrival = path.stat().st_mtime if path.is_file() else time.time()
     if refusal := next((reason for magic, reason in _OTHER_KINDS.items() if head.startswith(magic)), None):
         raise InputError(refusal)
@@ -100,7 +91,7 @@ def _batches(stream: Stream, path: Path, clock: Clock, others: Sequence[Path]) -
             if not stream.is_plain_file:  # its index is at its end
                 file.writelines(stream.chunks())
             file.seek(0)
-            yield from read_parquet(file, name_of(path), clock, arrival)
+            yield from read_parquet(file, name_of(path), Clock(settings), arrival)
         return
     if _BINARY.search(head[:32]):  # these readers are compiled, so text does not pay for loading them
         from curvstream.formats import protobuf
@@ -115,40 +106,8 @@ def _batches(stream: Stream, path: Path, clock: Clock, others: Sequence[Path]) -
     if settings.format == "netflow" and head:
         raise InputError("it is not a capture of NetFlow, IPFIX or sFlow exports; check --format")
     decoder = Decoder(settings, name_of(path))
-    decoder.clock, decoder.arrival = clock, arrival
-    if (level := document_level(head)) is None:
-        large = stream.lines()
-    else:
-        from curvstream.formats.documents import to_lines
-
-        large, decoder.unit = to_lines(stream.chunks(), level), "record"
-    with contextlib.closing(large):
-        blocks = itertools.chain.from_iterable(map(in_few_lines, large))
-        for block in blocks:
-            before = decoder.state
-            try:
-                yield decoder.decode(block)
-            except UnsettledDates as unsettled:
-                scout = Decoder(settings, state=decoder.state)
-                decoder.layout = decoder.layout if before["layout"] else None
-                yield from _once_settled(decoder, scout, itertools.chain([block], blocks), unsettled)
-
-
-def _once_settled(decoder: Decoder, scout: Decoder, blocks: Iterator[bytes], unsettled: InputError) -> Iterator[Batch]:
-    """Set blocks aside on disk until the scout finds whether days or months come first, and then read them."""
-    with tempfile.TemporaryFile() as spool:
-        sizes = []
-        for block in blocks:
-            sizes.append(spool.write(block))
-            with contextlib.suppress(UnsettledDates):
-                scout.decode(block)
-            if scout.clock.day_first is not None:
-                break
-        else:
-            raise unsettled
-        decoder.clock.day_first = scout.clock.day_first
-        spool.seek(0)
-        yield from (decoder.decode(spool.read(size)) for size in sizes)
+    decoder.arrival = arrival
+    yield from read_log(stream, decoder)
 
 
 def _check(tally: Batch, flows: int, settings: ReadingSettings) -> None:
