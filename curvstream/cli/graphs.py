@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 import typer
+from numpy.typing import NDArray
 
 from curvstream.compiled import Floats
 from curvstream.errors import InputError
@@ -22,14 +23,8 @@ def read_graph(path: Path, columns: str | None) -> Graph | Floats:
     ends = [table.find(*names) for names in END_NAMES]
     if columns or None not in ends or not _is_matrix(table):
         return _edge_list(table, _named_columns(table, columns) if columns else ends)
-    rows, width = table.cells.shape
-    named_rows = table.cells[0, 0] is None or (rows == width and to_numbers(table.cells[:1, 0]).has_nulls())
-    names = table.cells[1:, 0] if named_rows else _first_row(table) if rows > width else None
-    body = table if names is None else table.body()
-    matrix = np.column_stack([body.numbers(column).to_numpy() for column in range(named_rows, width)])
-    if matrix.shape[0] != matrix.shape[1]:
-        raise InputError(f"{table.name}: a matrix must be square, not {len(matrix)} rows of {matrix.shape[1]} numbers")
-    return from_matrix(matrix, None if names is None else names.to_numpy()) if np.isin(matrix, (0, 1)).all() else matrix
+    matrix, names = _matrix(table)
+    return from_matrix(matrix, names) if np.isin(matrix, (0, 1)).all() else matrix
 
 
 def print_json(result: dict[str, Any]) -> None:
@@ -50,6 +45,21 @@ def _is_matrix(table: Table) -> bool:
     numbers = np.column_stack([to_numbers(column).to_numpy() for column in corner])
     zeros = any(len(line := numbers.diagonal(shift)) >= 3 and not line.any() for shift in (0, -1))
     return bool(np.isnan(numbers).mean() < 0.5 and (rows - width in (0, 1) or zeros))
+
+
+def _matrix(table: Table) -> tuple[Floats, NDArray[Any] | None]:
+    """Names may stand above the numbers, or above and beside them."""
+    (rows, width), header = table.cells.shape, _first_row(table)
+    numbers = to_numbers(header)
+    beside = numbers[0] is None and not (numbers % 1).sum() and (rows == width or header[0] is None)
+    names = table.cells[1:, 0] if beside else header if rows > width else None
+    body, columns = table if names is None else table.body(), list(range(beside, width))
+    if names is not None and beside and names.sort().equals(header[1:].sort()):
+        columns = (1 + header[1:].arg_sort().gather(names.rank("ordinal") - 1)).to_list()
+    matrix = np.column_stack([body.numbers(column).to_numpy() for column in columns])
+    if matrix.shape[0] != matrix.shape[1]:
+        raise InputError(f"{table.name}: a matrix must be square, not {len(matrix)} rows of {matrix.shape[1]} numbers")
+    return matrix, None if names is None else names.to_numpy()
 
 
 def _first_row(table: Table) -> pl.Series:

@@ -33,7 +33,8 @@ def converged_distances(counts: Counts) -> Floats:
     distances, warm = start_distances(counts), None
     for _ in range(100):
         proposal, warm = nearest_metric(*newton_problem(counts, distances), warm)
-        step, level = proposal - distances, log_likelihood(counts, distances)
+        # A full step may land on the pole at distance 0, from which Newton's method only creeps away.
+        step, level = 0.9 * (proposal - distances), log_likelihood(counts, distances)
         while np.abs(step).max() > 1e-5 and log_likelihood(counts, distances + step) < level:
             step /= 2
         distances = distances + step

@@ -79,6 +79,11 @@ def test_distance_matrices_with_and_without_names(style, names):
     assert (found["kappa"], found["landmarks"]) == pytest.approx((-0.7, 12), abs=1e-3)
 
 
+def test_columns_are_matched_to_rows_by_name():
+    pd.DataFrame(scattered(-0.7, 12), NAMES, NAMES)[NAMES[3:] + NAMES[:3]].to_csv("matrix.csv")
+    assert answer("curvature matrix.csv")["kappa"] == pytest.approx(-0.7, abs=1e-3)
+
+
 def test_a_matrix_of_zeros_and_ones_is_a_graph():
     np.savetxt("matrix.txt", GRAPH.toarray(), "%d")
     assert answer("curvature matrix.txt")["kappa"] == estimate_curvature(GRAPH).kappa
@@ -103,6 +108,7 @@ def test_an_infinite_curvature_is_null_in_json():
         ("0,1,2,3\n1,0,1,-2\n2,1,0,1\n3,-2,1,0\n", "curvature f", "negative"),
         ("0,1,2,3,4\n1,0,1,2,3\n2,1,0,1,2\n3,2,1,0,1\n", "curvature f", "square"),
         ("0,1,2,3\n1,0,1,2\n2,1,0,x\n3,2,1,0\n", "curvature f", "line 3: column 4"),
+        ("?,1.5,2,3\n1.5,0,1,2\n2,1,0,1\n3,2,1,0\n", "curvature f", "line 1: column 1"),
         ("0,1,2,3\n1,0,1,2\n2,1,0,1\n3,2,1,0\n", "correlate f f", "not weights or distances"),
         ("a,b\nb,c\n", "correlate f f", "too few nodes"),
         ("", "simulate pair --curvature 1", "--curvature does not apply to pair"),
