@@ -71,8 +71,9 @@ def files(log, names, repeats):
             def read(path=path, settings=settings):
                 assert sum(batch.flows.height for batch in read_flows(path, settings)) == log.height
 
-            ours, bare = log.height / best_of(repeats, read) / 1e6, bare_read(path, name)
-            theirs = bare and log.height / best_of(repeats, bare) / 1e6
+            bare = bare_read(path, name)
+            turns = [(best_of(1, read), best_of(1, bare or list)) for _ in range(repeats)]
+            ours, theirs = (log.height / min(times) / 1e6 for times in zip(*turns, strict=True))
             print(f"| `{name}` | {ours:.1f} |", f"{theirs:.1f} | {ours / theirs:.2f} |" if bare else "| |", flush=True)
 
 

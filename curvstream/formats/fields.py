@@ -136,7 +136,5 @@ def _whole(values: pl.Series, limit: int) -> pl.Series:
             prefix = "Port" if values.str.starts_with("Port").any() else "N"
             whole = whole.fill_null(values.str.strip_prefix(prefix).cast(pl.Int64, strict=False) + OPAQUE_PORT)
         if whole.null_count() > values.null_count():
-            rest = values.filter(whole.is_null()).drop_nulls().unique()
-            if (numbers := to_numbers(rest).cast(pl.Int64, strict=False)).count():
-                whole = whole.fill_null(values.replace_strict(rest, numbers, default=None))
+            whole = whole.fill_null(to_numbers(values).cast(pl.Int64, strict=False))
     return whole.set(~whole.is_between(0, limit), None) if _outside(whole, 0, limit) else whole

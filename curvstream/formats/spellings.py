@@ -91,7 +91,8 @@ def to_numbers(text: pl.Series, decimal_comma: bool = False) -> pl.Series:
     `decimal_comma` settles 1,234, which could be either.
     """
     numbers = text.cast(pl.Float64, strict=False)
-    if len(rest := text.filter(numbers.is_null()).drop_nulls().unique()):
+    if numbers.null_count() > text.null_count():
+        rest = text.filter(numbers.is_null()).drop_nulls().unique()
         plain = pl.Series([_ungrouped(value.strip(), decimal_comma) for value in rest]).cast(pl.Float64, strict=False)
         numbers = numbers.fill_null(text.replace_strict(rest, plain, default=None))
     return numbers

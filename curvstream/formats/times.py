@@ -16,7 +16,9 @@ _YEAR_1000 = -30_610_224_000 * 10**6
 _NUMBER = re.compile(r"[\d.]+")
 _SAY_ORDER = "add --time-format day-first or --time-format month-first"
 _LIMIT = 1e11  # seconds; a larger number is in a smaller unit
-_FIXED = re.compile(r"(\d{4}|\d\d)([-/])\d\d\2(?:\d{4}|\d\d)([T -])\d\d:\d\d(:\d\d)?(\.\d+)?(Z|[+-]\d\d:?\d\d)?")
+_FIXED = re.compile(
+    r"(\d{4}|\d\d)([-/])\d\d\2(?:\d{4}|\d\d)([T -])\d\d:\d\d(:\d\d)?(\.\d+)?( [AP]M)?(Z|[+-]\d\d:?\d\d)?"
+)
 
 
 class UnsettledDates(InputError):
@@ -49,11 +51,8 @@ class Clock:
             return values.cast(pl.Float64)
         seconds = self._scaled(values) if _NUMBER.fullmatch(first) else self._fixed(values, first)
         if seconds is None or seconds.null_count() > values.null_count():
-            rest = (
-                (values if seconds is None else values.filter(seconds.is_null()))
-                .drop_nulls()
-                .unique(maintain_order=True)
-            )
+            unread = values if seconds is None else values.filter(seconds.is_null())
+            rest = unread.drop_nulls().unique(maintain_order=True)
             spelled = values.replace_strict(rest, self._spelled(rest), default=None, return_dtype=pl.Float64)
             seconds = spelled if seconds is None else seconds.fill_null(spelled)
         return seconds
@@ -88,11 +87,11 @@ class Clock:
         found = _FIXED.fullmatch(first)
         if not found or (len(found[1]) == 2 and (self.day_first is None or not first[6:10].isdigit())):
             return None
-        start, dash, gap, second, fraction, zone = (part or "" for part in found.groups())
+        start, dash, gap, second, fraction, half, zone = (part or "" for part in found.groups())
         date = ("%Y", "%m", "%d") if len(start) == 4 else ("%d", "%m", "%Y") if self.day_first else ("%m", "%d", "%Y")
         digits = {0: "", 4: ".%3f", 7: ".%6f", 10: ".%9f"}.get(len(fraction), "%.f")
         # A zone that is matched as plain text keeps Polars on its fast parser.
-        pattern = f"{dash.join(date)}{gap}%H:%M{second and ':%S'}{digits}{zone}"
+        pattern = f"{dash.join(date)}{gap}{'%I' if half else '%H'}:%M{second and ':%S'}{digits}{half and ' %p'}{zone}"
         repeated = values.head(64).n_unique() < 16
         parse = pl.first().str.to_datetime(pattern, time_unit="us", strict=False, cache=repeated)
         stamps = values.to_frame().lazy().select(parse).collect(engine="streaming").to_series()  # on every core
@@ -112,10 +111,9 @@ class Clock:
 
     def _instants(self, stamps: pl.Series) -> pl.Series:
         if not getattr(stamps.dtype, "time_zone", None) and (zone := self.settings.timezone) != "UTC":
-            # An hour that daylight saving leaves out keeps the offset from before it.
-            before = (stamps.dt.offset_by("-1h")).dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
-            stamps = stamps.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
-            stamps = stamps.fill_null(before.dt.offset_by("1h"))
+            local, stamps = stamps, _in_zone(stamps, zone)
+            if stamps.null_count() > local.null_count():  # the hour that daylight saving leaves out
+                stamps = stamps.fill_null(_in_zone(local.dt.offset_by("-1h"), zone).dt.offset_by("1h"))
         return _from_micros(stamps.dt.epoch("us"))
 
     def _spelled(self, values: pl.Series) -> pl.Series:
@@ -141,6 +139,10 @@ class Clock:
         return (
             seconds.fill_null(self._scaled(to_numbers(values, self.decimal_comma))) if seconds.has_nulls() else seconds
         )
+
+
+def _in_zone(stamps: pl.Series, zone: str) -> pl.Series:
+    return stamps.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
 
 
 def _from_micros(micros: pl.Series) -> pl.Series:
