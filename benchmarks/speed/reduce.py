@@ -72,7 +72,7 @@ def summaries(_):
     messages = [message for part in parts for message in pack(part, [], Stamp(1, 0, idle=False), settings)]
     steps, links, began = OpenSteps(settings, OpenState()), sum(map(len, parts)), time.perf_counter()
     absorb(steps, messages, "0")
-    steps.flush()[0].summary(settings.max_links)
+    steps.flush()[0].summary(settings)
     yield {
         "Summary rows a second": f"{links / (time.perf_counter() - began):,.0f}",
         "Bytes a row in Kafka": f"{sum(map(len, messages)) / links:.0f}",

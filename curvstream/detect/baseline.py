@@ -25,6 +25,7 @@ class Judgement:
     deviation: float = np.nan
     score: float = np.nan  # standard normal while nothing changes, whatever the signal's own distribution
     p: float | None = None
+    fitted: float = 1.0  # `p` by the fitted curve alone
 
 
 @dataclass
@@ -50,15 +51,14 @@ class Baseline:
         residual = self._after_jobs(value, level, scale, like)
         deviation = residual / scale
         freedom = 1 / (1 / _FREEDOM + 1 / min(len(residuals), 2 * len(normal)))
-        p = 2 * stdtr(freedom, -abs(deviation)) if two_sided else stdtr(freedom, -deviation)
+        fitted = max(2 * stdtr(freedom, -abs(deviation)) if two_sided else stdtr(freedom, -deviation), 1e-300)
         past = _present(self.table[_DEVIATION])
         # No reading is rarer than it has proved to be: a count that is nearly always 0 fits no curve.
         as_far = np.count_nonzero(np.abs(past) >= abs(deviation) - 0.1 if two_sided else past >= deviation - 0.1)
-        p = max(p, (as_far - 1) / (len(past) + 1))
         below = (np.count_nonzero(past < deviation) + np.count_nonzero(past <= deviation)) / 2
         # A reading may outrank all others and still be well within the noise.
         score = min(max(ndtri((below + 0.5) / (len(past) + 1)), -2 * abs(deviation)), 2 * abs(deviation))
-        return Judgement(value, residual, deviation, float(score), max(float(p), 1e-300))
+        return Judgement(value, residual, deviation, float(score), float(max(fitted, (as_far - 1) / (len(past) + 1))), fitted)
 
     def judge_peak(self, value: float, noise: float) -> Judgement:
         """Compare the largest of many hosts' figures, on a log scale, with all past windows.
@@ -78,7 +78,7 @@ class Baseline:
         imagined = _IMAGINED * noise * (1 + 8 / len(normal))
         tail = (1 + max(value - base, 0) / max(excess.sum() + imagined, 0.7 * noise * count)) ** -count
         p = max(float((above + 1) / (len(normal) + 1) * tail), 1e-300)
-        return Judgement(value, score=min(float(-ndtri(p)), 3.0) if p < _TELLING else 0.0, p=p)
+        return Judgement(value, score=min(float(-ndtri(p)), 3.0) if p < _TELLING else 0.0, p=p, fitted=p)
 
     def independence(self, lag: int, two_sided: bool) -> float:
         """What one window is worth where the signal wanders, so that each is partly an earlier one again."""

@@ -11,7 +11,7 @@ from curvstream.detect.incidents import Incidents
 from curvstream.detect.monitor import Monitor, Verdict, settling_windows
 from curvstream.detect.picture import picture
 from curvstream.detect.results import Record, Results
-from curvstream.detect.routines import Routines
+from curvstream.detect.routines import Routines, has_familiar_sweep, learn_sweeps
 from curvstream.detect.seasons import local_time
 from curvstream.graph.window import Window
 from curvstream.settings import Settings
@@ -40,6 +40,7 @@ class Judge:
     ) -> Record:
         """Add the window's alerts and incident events to the results, and return its part of the window's record."""
         window = self._overlook_routines(window, local_time(end, settings.timezone))
+        whole = whole and not has_familiar_sweep(window)
         may_renew = whole and learn and not self.incidents.active
         survey = self.surveyor.survey(window, settings, may_renew)
         scene = Scene(window, judge_links(window), survey)
@@ -61,6 +62,7 @@ class Judge:
                 self.surveyor.learn(survey, window.history, bool(held))
             for signal in signals:
                 signal.learn(scene, blamed)
+            learn_sweeps(window, blamed)
             learn_links(window, scene.novelty, blamed)
             window.history.learn(window.links.src, window.links.dst, ~blamed[window.links.src])
         if warm:
@@ -114,11 +116,10 @@ class Judge:
         """Returns the hosts and the signals that must not learn from this window."""
         window, finding = scene.window, None
         if verdict.remarkable and (verdict.causes or self.incidents.current):
-            # Beside the cause of an alert, a signal that is merely remarkable would often name a bystander.
-            telling = [
-                n for n in verdict.remarkable if not verdict.causes or n in verdict.causes or verdict.p[n] < _CLEAR
-            ]
-            finding = gather(window, {s: r for s, r in readings.items() if s.name in telling}, verdict.p)
+            # Beside the cause of an alert, a host that is merely remarkable is often a bystander.
+            doubtful = {name for name, p in verdict.p.items() if p > _CLEAR and verdict.causes} - {*verdict.causes}
+            telling = (s for s in readings if s.name in verdict.remarkable and (s.needs_whole or s.name not in doubtful))
+            finding = gather(window, {signal: readings[signal] for signal in telling}, verdict.p)
         incident = self.incidents.follow(verdict, finding, lambda found: picture(scene, found), end, settings, results)
         blamed = np.zeros(window.size, np.bool_)
         if incident is None:

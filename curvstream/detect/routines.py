@@ -1,16 +1,17 @@
-"""Hosts whose incident turns out to be a scheduled job: it alerts once, and is expected at that time from then on."""
+"""Jobs that look like attacks. One alerts the first time, and is expected when it comes again on schedule."""
 
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from curvstream.compiled import Bools, Ints
+from curvstream.compiled import Bools, Floats, Ints
 from curvstream.graph.history import DAY, IDLE_DAYS, PRESENCE_DAYS
 from curvstream.graph.window import Window
 
 _PERIODS = (DAY, 7 * DAY, 14 * DAY, 28 * DAY)
 _GROWTH = 2.5  # a job may be this many times larger than it was
 _RARE = 0.2
+_SWEEP = 0.1  # of a step's links
 _MOST = 2000
 
 
@@ -60,3 +61,23 @@ class Routines:
                 Sighting(window.name(host), now, int(np.sum(own)), int(window.links.flows[own].sum()))
             )
         self.sightings = [seen for seen in self.sightings[-_MOST:] if now - seen.time < IDLE_DAYS * DAY]
+
+
+def has_familiar_sweep(window: Window) -> bool:
+    """Whether one host, such as a scanner, distorts the whole graph in a way that it has done before."""
+    history, peers = window.history, np.bincount(window.links.src, minlength=1)
+    host = peers.argmax()
+    if peers[host] < max(_SWEEP * len(window.links), 20):
+        return False
+    return bool(4 * history.degree[host] < peers[host] * history.total() and peers[host] < _GROWTH * _widest(window)[host])
+
+
+def learn_sweeps(window: Window, blamed: Bools) -> None:
+    widest = _widest(window)
+    widest *= np.float32(window.history.fading(IDLE_DAYS))
+    np.maximum(widest, np.bincount(window.links.src, minlength=window.size) * ~blamed, out=widest)
+
+
+def _widest(window: Window) -> Floats:
+    """Per host, the most peers that it has lately contacted in one step."""
+    return window.history.hosts.column("widest")

@@ -49,15 +49,16 @@ class Watch:
             )
         return judgement
 
-    def habitual(self, p: float) -> float:
-        """`p`, or the chance of such an outlier by the signal's own record of them, if they are its habit."""
-        if p > _OUTLIER:
+    def habitual(self, judgement: Judgement) -> float:
+        """Its `p`, or the chance of such an outlier by the signal's own record of them, if they are its habit."""
+        p = judgement.p or 1.0
+        if judgement.fitted > _OUTLIER:
             return p
         excess = np.log(_OUTLIER / self.tails[self.tails < _OUTLIER])
         if len(excess) < max(5, _HABIT * len(self.tails)):
             return p
         decay = excess.mean() * (1 + 2 / len(excess))
-        return max(p, float(len(excess) / len(self.tails) * (p / _OUTLIER) ** (1 / decay)))
+        return max(p, float(len(excess) / len(self.tails) * (judgement.fitted / _OUTLIER) ** (1 / decay)))
 
     def learn(self, judgement: Judgement, in_incident: bool, windows: int) -> None:
         self.held = self.held + 1 if in_incident else 0
@@ -69,7 +70,7 @@ class Watch:
         # One host that stays the most unusual for days is one peak, not hundreds.
         self.baseline.remember(judgement, not in_incident and not (self.repeated and windows > 30), windows)
         if judgement.p is not None and self.held <= 1 and not self.repeated:
-            self.tails = np.append(self.tails[-windows:], judgement.p)
+            self.tails = np.append(self.tails[-windows:], judgement.fitted)
 
     def start_over(self) -> None:
         """Earlier readings are on another footing."""

@@ -20,18 +20,21 @@ class Step:
 
     number: int
     parts: list[pl.DataFrame] = field(default_factory=list)
-    dropped: int = 0  # links left out to stay under the `max_links` setting
+    dropped: int = 0  # links left out to stay under `max_hosts` and `max_links`
 
-    def add(self, summary: pl.DataFrame, max_links: int) -> None:
+    def add(self, summary: pl.DataFrame, settings: Settings) -> None:
         self.parts = [*self.parts, summary]
         # Merging only when the rest outgrow the first part keeps the total work linear.
-        if sum(map(len, self.parts)) > min(2 * len(self.parts[0]) + 10_000, 1.5 * max_links) or len(self.parts) > 500:
-            self.summary(max_links)
+        if (
+            sum(map(len, self.parts)) > min(2 * len(self.parts[0]) + 10_000, 1.5 * settings.max_links)
+            or len(self.parts) > 500
+        ):
+            self.summary(settings)
 
-    def summary(self, max_links: int) -> pl.DataFrame:
+    def summary(self, settings: Settings) -> pl.DataFrame:
         """One row per link."""
         whole = self.parts[0] if len(self.parts) == 1 else merge([SCHEMA.to_frame(), *self.parts])
-        self.parts = [thinned(whole, max_links)]
+        self.parts = [thinned(whole, settings.max_hosts, settings.max_links)]
         self.dropped += whole.height - self.parts[0].height
         return self.parts[0]
 
@@ -63,7 +66,7 @@ class OpenSteps:
         keep, verdict = self.watermark.observe(flows["time"].to_numpy(), partition)
         self._apply(Verdict(stray=verdict.stray))
         self._tally.add(flows if keep.all() else flows.filter(keep))
-        if len(self._tally) > self.settings.max_links / 4:
+        if len(self._tally) > min(self.settings.max_hosts, self.settings.max_links):
             self._drain()
         return self._apply(Verdict(verdict.closed))
 
@@ -100,4 +103,4 @@ class OpenSteps:
 
     def _keep(self, summary: pl.DataFrame) -> None:
         for number, rows in by_step(summary).items():
-            self._steps.setdefault(number, Step(number)).add(rows, self.settings.max_links)
+            self._steps.setdefault(number, Step(number)).add(rows, self.settings)

@@ -4,10 +4,12 @@ import math
 from collections.abc import Sequence
 from typing import Literal
 
+import numpy as np
 import polars as pl
 
+from curvstream.compiled import Floats
 from curvstream.graph.names import hosts
-from curvstream.graph.tally import Tally, distinct
+from curvstream.graph.tally import SEED, Tally, detached, numbered
 from curvstream.settings import Settings
 
 KEY = ["step", "site", "a", "b"]
@@ -28,6 +30,11 @@ SCHEMA = pl.Schema(
         "port_high": pl.Int32(),
     }
 )
+_COMBINE: dict[str, np.ufunc] = (
+    dict.fromkeys(["flows_ab", "flows_ba", "bytes", "votes"], np.add)
+    | dict.fromkeys(["first_ab", "first_ba", "port_low"], np.fmin)
+    | dict.fromkeys(["last", "port_high"], np.fmax)
+)
 
 
 def summarise(flows: pl.DataFrame, settings: Settings) -> pl.DataFrame:
@@ -44,7 +51,8 @@ def drain(tally: Tally, settings: Settings, before: float = math.inf) -> pl.Data
 
 def renamed(links: pl.DataFrame, settings: Settings) -> pl.DataFrame:
     """A summary from totals whose names are yet to be normalised, excluded or grouped."""
-    spelled = distinct(pl.concat([links["a"], links["b"]]))
+    spelled = pl.concat([links["a"], links["b"]])
+    spelled = spelled.gather(spelled.hash(SEED).arg_unique())  # ten times as fast as comparing the text
     named = hosts(spelled, settings)
     if not named.equals(spelled):
         links = links.with_columns(pl.col("a", "b").replace_strict(spelled, named, return_dtype=pl.String))
@@ -66,16 +74,17 @@ def renamed(links: pl.DataFrame, settings: Settings) -> pl.DataFrame:
 
 def merge(summaries: Sequence[pl.DataFrame]) -> pl.DataFrame:
     """The summary of all their flows together. Rows are in no set order."""
-    return (
-        pl.concat(summaries)
-        .group_by(KEY)
-        .agg(
-            pl.sum("flows_ab", "flows_ba", "bytes", "votes"),
-            pl.min("first_ab", "first_ba", "port_low"),
-            pl.max("last", "port_high"),
-        )
-        .select(SCHEMA.names())
-    )
+    rows = pl.concat(summaries)
+    numbers, firsts = numbered(rows.select(KEY).hash_rows(SEED))
+    if len(firsts) == rows.height:
+        return rows
+    repeats = np.flatnonzero(firsts[numbers] != np.arange(rows.height))
+    merged, places = detached(rows.select(KEY)[firsts]), numbers[repeats].astype(np.intp)
+    for name, combine in _COMBINE.items():
+        values = rows[name].to_numpy()  # null is NaN, which fmin and fmax pass over
+        combine.at(totals := values[firsts], places, values[repeats])
+        merged.insert_column(merged.width, pl.Series(name, totals, nan_to_null=True).cast(SCHEMA[name]))
+    return merged.select(SCHEMA.names())
 
 
 def by_step(summary: pl.DataFrame) -> dict[int, pl.DataFrame]:
@@ -94,12 +103,20 @@ def to_bytes(summary: pl.DataFrame, compression: Literal["lz4", "zstd"] = "lz4")
     return summary.write_ipc_stream(None, compression=compression).getvalue()
 
 
-def thinned(summary: pl.DataFrame, links: int) -> pl.DataFrame:
-    """At most this many links of one step. Those whose quieter host has the fewest flows go, as spoofed ones do."""
-    if summary.height <= links:
+def thinned(summary: pl.DataFrame, max_hosts: int, max_links: int) -> pl.DataFrame:
+    """One step within these limits. The hosts with the fewest flows go, as spoofed ones have, and their links."""
+    if summary.height <= min(max_hosts // 2, max_links):
         return summary
-    flows = summary["flows_ab"] + summary["flows_ba"]
-    ends = pl.DataFrame({"host": pl.concat([summary["a"], summary["b"]]).hash(), "flows": pl.concat([flows, flows])})
-    busy = ends.select(pl.sum("flows").over("host")).to_series()
-    ranks = [pl.min_horizontal(busy[: summary.height], busy[summary.height :]), pl.struct("site", "a", "b").hash()]
-    return summary.top_k(links, by=ranks)
+    ends = pl.concat([summary["a"], summary["b"]]).hash()  # unseeded, so that ties fall the same way in every run
+    numbers, firsts = numbered(ends)
+    if len(firsts) <= max_hosts and summary.height <= max_links:
+        return summary
+    hashes, flows = ends.to_numpy(), (summary["flows_ab"] + summary["flows_ba"]).to_numpy()
+    standing = np.bincount(numbers, np.tile(flows, 2)) + hashes[firsts] / 2.0**64
+    lesser = standing[numbers].reshape(2, -1).min(axis=0)
+    return detached(summary.filter(lesser > max(_first_out(standing, max_hosts), _first_out(lesser, max_links))))
+
+
+def _first_out(values: Floats, count: int) -> float:
+    """The largest value that is not among this many of the largest."""
+    return float(np.partition(values, -count - 1)[-count - 1]) if count < len(values) else 0

@@ -22,7 +22,7 @@ _TOTALS = np.dtype(
 )
 _UNSEEN = np.array((0, np.inf, -np.inf, 0, 0, _NO_PORT, 0), _TOTALS)
 # Links are told apart by 64-bit hashes. A secret seed keeps a feed from making two collide.
-_SEED = secrets.randbits(63)
+SEED = secrets.randbits(63)
 _ROWS_AT_ONCE = 1 << 17
 _AHEAD = 16
 
@@ -52,7 +52,7 @@ class Tally:
         totals = self._totals.take(gone)
         self._totals[: len(kept)] = self._totals.take(kept)
         self._index(self._keys[kept])
-        self._links = [_detached(links.filter(~taken))]
+        self._links = [detached(links.filter(~taken))]
         columns = {name: totals[name].copy() for name in ("last", "bytes", "votes", "port_low", "port_high")}
         for way, name in enumerate(("ab", "ba")):
             columns |= {f"{field}_{name}": totals[field][:, way].copy() for field in ("flows", "first")}
@@ -70,7 +70,7 @@ class Tally:
         self._reserve(self._size + flows.height)
         time = _array(flows, "time", np.float64)
         site = flows["site"].fill_null("") if "site" in flows else pl.Series([""])
-        hashes = (names.hash(_SEED).to_numpy().view(np.int64) for names in (flows["src"], flows["dst"], site))
+        hashes = (names.hash(SEED).to_numpy().view(np.int64) for names in (flows["src"], flows["dst"], site))
         steps, keys, back = _keys(time, self._step_seconds, *hashes)
         numbers, founders = _number(self._slots, self._keys, self._size, keys)
         self._totals[self._size : self._size + len(founders)] = _UNSEEN
@@ -80,7 +80,7 @@ class Tally:
         ports, votes = _services(src_port, dst_port, opened, known)
         _count(self._totals, numbers, back, time, _array(flows, "bytes", np.int64), ports, votes)
         if len(founders):
-            source, target = _detached(flows.select("src", "dst")[founders])
+            source, target = detached(flows.select("src", "dst")[founders])
             turned = pl.Series(back[founders] == 1)
             a, b = target.zip_with(turned, source), source.zip_with(turned, target)
             site = site[founders] + "" if "site" in flows else site.new_from_index(0, len(founders))
@@ -100,12 +100,13 @@ class Tally:
         self._size = len(_number(self._slots, self._keys, 0, keys)[1])
 
 
-def distinct(names: pl.Series) -> pl.Series:
-    """Each name once. Comparing hashes is ten times as fast as comparing text."""
-    return names.gather(names.hash(_SEED).arg_unique())
+def numbered(hashes: pl.Series) -> tuple[Ints, Ints]:
+    """Each row's number among the distinct values, and the first row of each."""
+    keys = hashes.to_numpy().view(np.int64).copy()
+    return _number(np.full(2 << len(keys).bit_length(), -1, np.int32), np.empty_like(keys), 0, keys)
 
 
-def _detached(links: pl.DataFrame) -> pl.DataFrame:
+def detached(links: pl.DataFrame) -> pl.DataFrame:
     """Adding nothing copies names out of the text that they were picked from, which they would keep alive."""
     return pl.DataFrame([column + "" if column.dtype == pl.String else column for column in links])
 

@@ -74,14 +74,15 @@ class Detector:
 
     def score(self, steps: Iterable[Step]) -> Results:
         """Run the engine on closed steps, in order."""
-        results, limit = Results(), self.settings.max_links
+        results, settings = Results(), self.settings
         for step in steps:
-            results.extend(self.engine.close(step.number, step.summary(limit)))
+            results.extend(self.engine.close(step.number, step.summary(settings)))
             if step.dropped:
                 text = (
-                    f"More than {limit:,} links in one step: about {step.dropped:,} of the rarest hosts' links were "
-                    "left out. Look for spoofed addresses, or raise --max-links."
+                    f"More than {settings.max_hosts:,} hosts or {settings.max_links:,} links in one step: "
+                    f"{step.dropped:,} links of the quietest hosts were left out. Look for spoofed addresses, or raise "
+                    "--max-hosts or --max-links."
                 )
-                end = (step.number + 1) * self.settings.step_seconds
+                end = (step.number + 1) * settings.step_seconds
                 results.feed.append({"time": end, "kind": "overflow", "summary": text, "links": step.dropped})
         return results

@@ -49,5 +49,5 @@ class Shelf:
         step = Step(number)
         for part in list(self._parts[number]):
             rows = pl.read_ipc_stream(os.pread(self._file.fileno(), *part)) if isinstance(part, tuple) else part
-            step.add(rows, self._settings.max_links)
+            step.add(rows, self._settings)
         return step

@@ -18,9 +18,8 @@ class GraphSettings(Group):
     )
     subnet: int = Field(32, ge=1, le=32, description="Count the IPv4 addresses that share this many bits as one host.")
     subnet6: int = Field(128, ge=1, le=128, description="The same for IPv6, where 64 joins a host's private addresses.")
-    max_links: int = Field(
-        4_000_000, ge=100, description="The most links held for one step. Past it, those of the rarest hosts go."
-    )
+    max_hosts: int = Field(1_200_000, ge=100, description="The most hosts held for one step. The quietest go first.")
+    max_links: int = Field(13_000_000, ge=100, description="The most links held for one step, at about 130 bytes each.")
 
     @property
     def step_seconds(self) -> int:

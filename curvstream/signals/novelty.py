@@ -21,9 +21,13 @@ class Novelty:
     """Masks over the window's links."""
 
     strange: Bools  # new, to a known host, from one that is like neither that host nor its usual peers
-    odd: Bools  # strange, and calm hosts seldom come to this target as strangers
-    lateral: Bools  # odd, and the target is a client: a host that often begins conversations itself
+    odd: Bools  # strange, and the target seldom meets strangers
+    to_client: Bools  # the target often begins conversations itself
     calm: Bools  # the source is known, and seldom makes odd links, unlike a scanner or a help desk
+
+    @property
+    def lateral(self) -> Bools:
+        return self.odd & self.to_client
 
 
 def judge_links(window: Window) -> Novelty:
@@ -44,16 +48,16 @@ def judge_links(window: Window) -> Novelty:
         # A service that most clients have used is news to nobody, though it has few strangers left to meet.
         peers = np.bincount(np.concatenate(pair_ends(history.keys)), minlength=window.size)
         odd &= (peers[links.dst] < _COMMON * np.count_nonzero(clients & regular)) | clients[links.dst]
-    lateral = odd & clients[links.dst]
-    return Novelty(strange, odd, lateral, regular[links.src] & _seldom(history, "made_odd_links", links.src))
+    return Novelty(strange, odd, clients[links.dst], regular[links.src] & _seldom(history, "made_odd_links", links.src))
 
 
 def learn_links(window: Window, novelty: Novelty, blamed: Bools) -> None:
     history, links = window.history, window.links
-    trusted = ~blamed[links.src]
+    counted = novelty.strange & ~blamed[links.src] & (history.seen[links.src] > 1.5)
+    # Neither habit may hang on the other both ways, or they would lapse together and every link would turn odd.
     for habit, hosts in (
-        ("met_strangers", links.dst[novelty.strange & novelty.calm & trusted]),
-        ("made_odd_links", links.src[novelty.odd & trusted & (history.seen[links.src] > 1.5)]),
+        ("met_strangers", links.dst[counted & (novelty.calm | ~novelty.to_client)]),
+        ("made_odd_links", links.src[counted & (novelty.odd | novelty.to_client)]),
     ):
         steps = history.hosts.column(habit)
         steps *= np.float32(history.fading())

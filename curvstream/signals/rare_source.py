@@ -35,5 +35,5 @@ class RareSource(Signal):
             )
             return Evidence(f"{window.name(host)} {reason}", {host: reason}, np.array([top]))
 
-        value = float(np.log(rarity.max()))
+        value = round(float(np.log(rarity.max())), 4)
         return Reading(value, value, 0.6, explain, int(history.hosts.serial[links.src[top]]))

@@ -26,7 +26,7 @@ def steady(first, last):
 
 
 def hours(closed):
-    return {step.number - NOW // HOUR: count_flows(step.summary(SETTINGS.max_links)) for step in closed}
+    return {step.number - NOW // HOUR: count_flows(step.summary(SETTINGS)) for step in closed}
 
 
 def counts(steps):
@@ -168,11 +168,11 @@ def test_a_snapshot_is_not_changed_by_later_flows(steps):
 
 
 def test_a_flood_of_spoofed_addresses_is_held_to_the_cap_and_spares_the_network():
-    steps = OpenSteps(Settings(max_links=1000), OpenState())
+    steps = OpenSteps(Settings(max_hosts=1001), OpenState())
     for wave in range(20):
         sources = [f"real{number}" for number in range(100)] * 2 + [f"forged{wave}-{number}" for number in range(900)]
         steps.add(pl.DataFrame({"time": float(NOW), "src": sources, "dst": "server"}))
-        assert sum(map(len, steps.snapshot().steps[0].parts)) <= 1500
+        assert sum(map(len, steps.snapshot().steps[0].parts)) <= 12_000
     [step] = steps.flush()
-    real = step.summary(1000).filter(pl.col("a").str.starts_with("real"))
+    real = step.summary(steps.settings).filter(pl.col("a").str.starts_with("real"))
     assert (real["flows_ab"].to_list(), step.dropped) == ([40] * 100, 20 * 900 - 900)

@@ -92,10 +92,11 @@ def test_a_tally_grows_and_gives_up_its_steps_one_at_a_time():
     assert len(tally) == 0
 
 
-def test_thinning_keeps_the_real_network_and_ignores_row_order():
+@pytest.mark.parametrize("limits", [(101, 5000), (5000, 100)])
+def test_thinning_keeps_the_real_network_and_ignores_row_order(limits):
     real = [(1.0, f"client{number}", "server") for number in range(50)] * 3
     spoofed = [(1.0, f"forged{number}", "server") for number in range(1000)]
     summary = summarise(pl.DataFrame(real + spoofed, schema=REQUIRED, orient="row"), SETTINGS)
-    kept = thinned(summary, 100)
+    kept = thinned(summary, *limits)
     assert (kept.height, kept["a"].str.starts_with("client").sum()) == (100, 50)
-    assert_frame_equal(thinned(summary.reverse(), 100), kept, check_row_order=False)
+    assert_frame_equal(thinned(summary.reverse(), *limits), kept, check_row_order=False)

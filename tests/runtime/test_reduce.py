@@ -26,7 +26,7 @@ def packed(flows, now=100):
 
 
 def closed_flows(closed):
-    return [count_flows(step.summary(SETTINGS.max_links)) for step in closed]
+    return [count_flows(step.summary(SETTINGS)) for step in closed]
 
 
 def test_a_large_summary_is_cut_into_messages_that_a_broker_takes():
