@@ -58,7 +58,9 @@ class Baseline:
         below = (np.count_nonzero(past < deviation) + np.count_nonzero(past <= deviation)) / 2
         # A reading may outrank all others and still be well within the noise.
         score = min(max(ndtri((below + 0.5) / (len(past) + 1)), -2 * abs(deviation)), 2 * abs(deviation))
-        return Judgement(value, residual, deviation, float(score), float(max(fitted, (as_far - 1) / (len(past) + 1))), fitted)
+        return Judgement(
+            value, residual, deviation, float(score), float(max(fitted, (as_far - 1) / (len(past) + 1))), fitted
+        )
 
     def judge_peak(self, value: float, noise: float) -> Judgement:
         """Compare the largest of many hosts' figures, on a log scale, with all past windows.

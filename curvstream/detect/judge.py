@@ -118,7 +118,9 @@ class Judge:
         if verdict.remarkable and (verdict.causes or self.incidents.current):
             # Beside the cause of an alert, a host that is merely remarkable is often a bystander.
             doubtful = {name for name, p in verdict.p.items() if p > _CLEAR and verdict.causes} - {*verdict.causes}
-            telling = (s for s in readings if s.name in verdict.remarkable and (s.needs_whole or s.name not in doubtful))
+            telling = (
+                s for s in readings if s.name in verdict.remarkable and (s.needs_whole or s.name not in doubtful)
+            )
             finding = gather(window, {signal: readings[signal] for signal in telling}, verdict.p)
         incident = self.incidents.follow(verdict, finding, lambda found: picture(scene, found), end, settings, results)
         blamed = np.zeros(window.size, np.bool_)

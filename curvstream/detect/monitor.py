@@ -52,7 +52,9 @@ class Monitor:
         shares = {name: weight / sum(weights.values()) for name, weight in weights.items() if name in p}
         # A weighted harmonic mean of tail probabilities is one too, far out, however they depend on each other.
         score = _log_of_sum(share / p[name] for name, share in shares.items())
-        spikes = {name: share / self.watches[name].habitual(judgements[name]) / spike_run for name, share in shares.items()}
+        spikes = {
+            name: share / self.watches[name].habitual(judgements[name]) / spike_run for name, share in shares.items()
+        }
         shifts = {name: share * self.watches[name].changepoint.evidence / shift_run for name, share in shares.items()}
         spike, shift = sum(spikes.values()) >= 1, sum(shifts.values()) >= 1
         causes = [name for name in shares if max(spike * spikes[name], shift * shifts[name]) >= 1 / len(shares)]

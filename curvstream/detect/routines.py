@@ -69,7 +69,9 @@ def has_familiar_sweep(window: Window) -> bool:
     host = peers.argmax()
     if peers[host] < max(_SWEEP * len(window.links), 20):
         return False
-    return bool(4 * history.degree[host] < peers[host] * history.total() and peers[host] < _GROWTH * _widest(window)[host])
+    return bool(
+        4 * history.degree[host] < peers[host] * history.total() and peers[host] < _GROWTH * _widest(window)[host]
+    )
 
 
 def learn_sweeps(window: Window, blamed: Bools) -> None:

@@ -19,7 +19,13 @@ def test_ranking_figures_match_their_definitions(rows):
 def test_recall_delay_and_false_alerts():
     scores = np.where(np.isin(np.arange(720), [101, 500]), 9.0, 0.0)
     windows = [
-        {"start": 3600 * n, "end": 3600 * (n + 1), "status": "ok", "score": score, "signals": {"fan": {"p": 10**-score}}}
+        {
+            "start": 3600 * n,
+            "end": 3600 * (n + 1),
+            "status": "ok",
+            "score": score,
+            "signals": {"fan": {"p": 10**-score}},
+        }
         for n, score in enumerate(scores)
     ]
     alerts = [

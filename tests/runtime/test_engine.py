@@ -45,7 +45,9 @@ def test_any_small_log_gives_strict_json(rows, window):
 
 
 def test_a_flood_of_spoofed_hosts_cannot_push_out_the_real_ones():
-    floods = [flows(hour, [f"100.{hour}.{n // 250}.{n % 250}" for n in range(3000)], DESKS[0]) for hour in range(30, 36)]
+    floods = [
+        flows(hour, [f"100.{hour}.{n // 250}.{n % 250}" for n in range(3000)], DESKS[0]) for hour in range(30, 36)
+    ]
     engine, results = Engine(Settings(remembered_hosts=500, remembered_links=2000)), Results()
     for step, summary in steps(ordinary(62), *floods, scan(60, DESKS[9])):
         results.extend(engine.close(step, summary))
@@ -58,7 +60,9 @@ def test_a_flood_of_spoofed_hosts_cannot_push_out_the_real_ones():
 
 def test_idle_hosts_expire():
     engine = Engine(Settings(window="1d"))
-    for step, summary in steps(*(flows(24 * day, ["steady", f"guest{day}"], "server") for day in range(300)), window="1d"):
+    for step, summary in steps(
+        *(flows(24 * day, ["steady", f"guest{day}"], "server") for day in range(300)), window="1d"
+    ):
         engine.close(step, summary)
     assert {"steady", "guest299"} <= set(engine.history.hosts.names)
     assert len(engine.history.hosts) < 80
