@@ -40,13 +40,13 @@ class Judge:
     ) -> Record:
         """Add the window's alerts and incident events to the results, and return its part of the window's record."""
         window = self._overlook_routines(window, local_time(end, settings.timezone))
-        whole = whole and not has_familiar_sweep(window)
-        may_renew = whole and learn and not self.incidents.active
+        typical = whole and not has_familiar_sweep(window)
+        may_renew = typical and learn and not self.incidents.active
         survey = self.surveyor.survey(window, settings, may_renew)
         scene = Scene(window, judge_links(window), survey)
         signals = [s for s in self.signals if s.name in (*(settings.signals or [s.name]), *_ALWAYS_REPORTED)]
         readings = {signal: reading for signal in signals if (reading := signal.measure(scene))}
-        compared = {signal: reading for signal, reading in readings.items() if whole or not signal.needs_whole}
+        compared = {signal: reading for signal, reading in readings.items() if typical or not signal.needs_whole}
         verdict = self.monitor.judge(compared, self._weights(end, settings), end, window.activity, settings)
 
         muted = any(work.mute for work in knowledge.planned_work(settings, end - settings.window, end))
@@ -59,6 +59,7 @@ class Judge:
         if learn:
             if whole:
                 self.monitor.learn(verdict, held, end, window.activity, settings)
+            if typical:
                 self.surveyor.learn(survey, window.history, bool(held))
             for signal in signals:
                 signal.learn(scene, blamed)

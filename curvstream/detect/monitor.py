@@ -14,7 +14,7 @@ from curvstream.settings import Settings
 from curvstream.signals.base import Reading, Signal
 
 REMARKABLE = 0.01
-# Shares of the budget. They sum past 1 because spikes, judged by tails that err on the heavy side, use less than theirs.
+# Shares of the budget. They sum past 1 because spikes, whose tails err on the heavy side, use less than theirs.
 _SPIKE_SHARE, _SHIFT_SHARE = 0.5, 0.75
 
 

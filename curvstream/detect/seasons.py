@@ -13,6 +13,7 @@ from curvstream.compiled import Bools, Floats, Ints
 from curvstream.graph.history import DAY
 
 WEEK = 7 * DAY
+_AS_AWAKE = 0.3
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Precedents:
     """Rows of the remembered windows."""
 
     nearest: Ints  # all of them, the most alike first
-    daily: Ints  # this time on the last three days
+    daily: Ints  # this time on the last three days that were as awake
     weekly: Ints  # this time last week
     awake: Floats  # how far each one's activity is from this one's
 
@@ -38,10 +39,11 @@ class Seasons:
         awake = np.abs(activity - self.activity)
         other_day = _is_weekend(self.times - step / 2) != _is_weekend(np.array(time - step / 2))
         distance = (awake / 0.15) ** 2 + np.minimum(hours / 2, 1.5) ** 2 + other_day + apart / (2 * WEEK)
+        comparable = awake < _AS_AWAKE  # or a weekend's noon would pass for a job on Monday
         return Precedents(
             nearest=np.argsort(distance, kind="stable"),
-            daily=np.flatnonzero((hours * 3600 < step / 2) & (apart < 4 * DAY) & (step <= DAY / 4))[-3:],
-            weekly=np.flatnonzero(np.abs(apart - WEEK) < step / 2),
+            daily=np.flatnonzero((hours * 3600 < step / 2) & comparable & (apart < WEEK) & (step <= DAY / 4))[-3:],
+            weekly=np.flatnonzero((np.abs(apart - WEEK) < step / 2) & comparable),
             awake=awake,
         )
 

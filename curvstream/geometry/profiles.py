@@ -1,6 +1,6 @@
 """A host's usual peers as a short vector, so that the likeness of two hosts is a dot product.
 
-Each peer adds a fixed random pattern of signs, weighted by how regular the link is and by how few others share the peer.
+Each peer adds a fixed random pattern of signs, weighted by how regular the link is and how few others share it.
 """
 
 import numpy as np

@@ -58,7 +58,7 @@ def count_role_links(adjacency: csr_array, roles: Landmarks) -> Counts:
 
 
 def discounted(counts: Counts) -> Counts:
-    """The same rates with less weight. One shared peer ties many pairs at once, so large counts overstate the evidence."""
+    """The same rates with less weight. A shared peer ties many pairs at once, so large counts overstate evidence."""
     weight = 1 / (1 + counts.links / _WORTH)
     return Counts(counts.links * weight, counts.pairs * weight, counts.effects)
 

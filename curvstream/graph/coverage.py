@@ -1,4 +1,4 @@
-"""Whether the feed delivered a whole window. Missing data looks like a change in the network, so it must be told apart."""
+"""Whether the feed delivered a whole window. Missing data must not pass for a change in the network."""
 
 from dataclasses import dataclass, field
 from itertools import pairwise

@@ -14,7 +14,7 @@ from curvstream.graph.pairs import neighbour_lists, pair_ends
 
 @dataclass
 class Step:
-    """What a sliding window keeps of a step. `silence` is the longest stretch between `first` and `last` with no record."""
+    """What a sliding window keeps of a step. `silence` is the longest stretch from `first` to `last` with no record."""
 
     number: int
     keys: Ints

@@ -20,7 +20,7 @@ class Curvature(Signal):
         return Reading(
             survey.curvature,
             survey.curvature if survey.comparable else None,
-            max(survey.noise, 1e-3),
+            survey.noise,
             lambda: explain_movement(scene, f"The network's curvature changed to {survey.curvature:.2f}"),
             restart=survey.renewed,
         )

@@ -1,4 +1,4 @@
-"""How far the links between landmarks are from their usual rates. It sees lasting changes whose links are no longer new."""
+"""How far the links between landmarks are from their usual rates. It sees changes that make no new links."""
 
 from dataclasses import dataclass
 

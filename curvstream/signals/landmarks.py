@@ -28,8 +28,9 @@ _LASTING = 0.7  # the share of cliques that must last
 _BETTER = 1.4  # how many times the hosts new roles must cover
 # Roles fit no space of constant curvature well, so their fit is held near its reference, and has free effects.
 _ROLE_PRIOR = Prior(effect=1.0, blur=0.01)
-_HOLD = {"cliques": Prior(blur=0.01), "roles": Prior(position=0.2, kappa=0.3, effect=0.5, blur=0.01)}
+_HOLD = {"cliques": Prior(blur=0.01), "roles": Prior(position=0.05, kappa=0.15, effect=1.0, blur=0.01)}
 _ROLE_DIMENSION = 3
+_BEND = 0.25  # the least noise in a role curvature, times the square of the space's width
 _TOLERANCE = 1e-3  # far below the noise of a distance
 
 
@@ -95,9 +96,11 @@ class Surveyor:
         renewed = comparable and not self.measured
         if comparable:
             self.reference, self.measured = reference, True
-        low, curvature, high = (float(truncate(fit.kappa + reach * fit.error)) for reach in (-1.96, 0, 1.96))
-        # The error of a role fit is mostly a misfit that stays the same from window to window.
-        noise = fit.error * (0.05 if self.kind == "roles" else 0.5)
+        error, noise = fit.error, fit.error / 2
+        if self.kind == "roles":
+            # The reference's error is in every window's level, but stays the same from one to the next.
+            error, noise = float(np.hypot(error, reference.error)), _BEND / max(reference.distances.max(), 1) ** 2
+        low, curvature, high = (float(truncate(fit.kappa + reach * error)) for reach in (-1.96, 0, 1.96))
         return replace(
             survey, curvature=curvature, interval=(low, high), noise=noise, comparable=comparable, renewed=renewed
         )

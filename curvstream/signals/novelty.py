@@ -21,7 +21,7 @@ class Novelty:
     """Masks over the window's links."""
 
     strange: Bools  # new, to a known host, from one that is like neither that host nor its usual peers
-    odd: Bools  # strange, and the target seldom meets strangers
+    odd: Bools  # strange, and calm hosts seldom come to this target as strangers
     to_client: Bools  # the target often begins conversations itself
     calm: Bools  # the source is known, and seldom makes odd links, unlike a scanner or a help desk
 
@@ -53,11 +53,13 @@ def judge_links(window: Window) -> Novelty:
 
 def learn_links(window: Window, novelty: Novelty, blamed: Bools) -> None:
     history, links = window.history, window.links
-    counted = novelty.strange & ~blamed[links.src] & (history.seen[links.src] > 1.5)
-    # Neither habit may hang on the other both ways, or they would lapse together and every link would turn odd.
+    trusted = ~blamed[links.src]
+    strange = novelty.strange & trusted
+    # Where all hosts roam, none is calm. Both habits would then lapse together, and every link would turn odd.
+    crowded = np.bincount(links.dst[strange], minlength=window.size)[links.dst] > 1
     for habit, hosts in (
-        ("met_strangers", links.dst[counted & (novelty.calm | ~novelty.to_client)]),
-        ("made_odd_links", links.src[counted & (novelty.odd | novelty.to_client)]),
+        ("met_strangers", links.dst[strange & (novelty.calm | crowded | ~novelty.to_client)]),
+        ("made_odd_links", links.src[novelty.odd & trusted & (history.seen[links.src] > 1.5)]),
     ):
         steps = history.hosts.column(habit)
         steps *= np.float32(history.fading())

@@ -52,7 +52,7 @@ def denial_of_service(company: Company) -> Attack:
 
 
 def bridged_sites(company: Company) -> Attack:
-    """A tunnel joins the two farthest offices. No host does anything that it has not done before; the line becomes a ring."""
+    """A tunnel joins the two farthest offices. No host does a new kind of thing; the line becomes a ring."""
 
     def flows() -> Rows:
         company.ring = True
@@ -62,7 +62,7 @@ def bridged_sites(company: Company) -> Attack:
     return Attack(30, company.seats[np.isin(company.team, ends)], flows)
 
 
-ATTACKS = (exfiltration, camera_pivot, password_spray, bridged_sites, denial_of_service, ransomware)
+ATTACKS = (exfiltration, camera_pivot, bridged_sites, password_spray, denial_of_service, ransomware)
 
 
 def simulate_enterprise(seed: int = 1, days: int = 28) -> tuple[pl.DataFrame, pl.DataFrame]:
