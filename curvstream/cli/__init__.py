@@ -1,5 +1,6 @@
 """The commands, one a file. Each imports its heavy libraries when it runs, so that `--help` is quick."""
 
+import gc
 import sys
 
 import typer
@@ -47,8 +48,11 @@ def _options(
 
 def main() -> None:
     """Run a command. A failure that the user can mend is one message, with no traceback."""
+    gc.set_threshold(50_000)  # the libraries' many objects would be searched for garbage over and over as they load
     try:
         app(prog_name="curvstream")
     except (InputError, RunError, OSError) as error:
         typer.echo(f"error: {error}", err=True)
         sys.exit(2 if isinstance(error, InputError) else 1)
+    finally:
+        gc.freeze()  # and once more on the way out

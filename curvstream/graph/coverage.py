@@ -43,7 +43,8 @@ class Coverage:
 
 def timing(summary: pl.DataFrame) -> tuple[float, float, float]:
     """The first and last time in a step's summary, and about the longest silence between them."""
-    times = np.concatenate([summary[name].drop_nulls().to_numpy() for name in ("first_ab", "first_ba", "last")])
+    times = np.concatenate([summary[name].to_numpy() for name in ("first_ab", "first_ba", "last")])
+    times = times[~np.isnan(times)]
     first, last = float(times.min()), float(times.max())
     tick = (last - first) / _TICKS or 1.0
     busy = np.flatnonzero(np.bincount(((times - first) / tick).astype(np.intp)))

@@ -10,6 +10,7 @@ import polars as pl
 from numpy.typing import DTypeLike, NDArray
 
 from curvstream.compiled import Bools, Ints
+from curvstream.graph.numbering import Numbering, hashed
 
 
 @dataclass
@@ -24,8 +25,9 @@ class HostTable:
         return len(self.names)
 
     @cached_property
-    def _rows(self) -> dict[str, int]:
-        return dict(zip(self.names, range(len(self)), strict=True))
+    def _rows(self) -> Numbering:
+        (rows := Numbering()).add(hashed(pl.Series(self.names, dtype=pl.String)))
+        return rows
 
     def column(self, name: str, dtype: DTypeLike = np.float32, width: int | None = None) -> NDArray[Any]:
         """A writable column that is zero for a new host. The table grows it, and drops rows with their hosts."""
@@ -43,23 +45,28 @@ class HostTable:
         return self.column("serial", np.int64)
 
     def find(self, name: str) -> int | None:
-        return self._rows.get(name)
+        return next(iter(np.flatnonzero(self._rows.keys == hashed(pl.Series([name]))).tolist()), None)
 
     def identify(self, names: pl.Series) -> Ints:
         """The id of each name. Unknown ones get a row."""
-        distinct = names.unique().sort()
         rows, before = self._rows, len(self)
-        listed = distinct.to_list()
-        ids = np.array([rows.setdefault(name, len(rows)) for name in listed], np.int64)
-        self.names.extend(compress(listed, (ids >= before).tolist()))
-        self.serial[before:] = self.admitted + np.arange(len(self) - before)
-        self.admitted += len(self) - before
-        return ids[names.cast(pl.Enum(distinct)).to_physical().to_numpy()]
+        numbers, founders = rows.add(hashed(names))
+        ids = np.arange(len(rows))
+        if len(founders):
+            fresh = names.gather(founders)
+            order = fresh.arg_sort().to_numpy()
+            ids[before:] = before + np.argsort(order)
+            rows.replace(np.concatenate([rows.keys[:before], rows.keys[before:][order]]))
+            self.names += fresh.gather(order).to_list()
+            self.serial[before:] = self.admitted + np.arange(len(order))
+            self.admitted += len(order)
+        return ids[numbers]
 
     def keep(self, kept: Bools) -> Ints:
         """Drop the other rows. Returns each old id's new one, or -1."""
-        rows = np.flatnonzero(kept)
-        self.columns = {name: values[rows[rows < len(values)]] for name, values in self.columns.items()}
-        self.names = list(compress(self.names, kept.tolist()))
-        vars(self).pop("_rows", None)
+        if not kept.all():
+            rows = np.flatnonzero(kept)
+            self._rows.replace(self._rows.keys[rows])
+            self.columns = {name: values[rows[rows < len(values)]] for name, values in self.columns.items()}
+            self.names = list(compress(self.names, kept.tolist()))
         return np.where(kept, np.cumsum(kept) - 1, -1)

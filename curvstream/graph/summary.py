@@ -9,7 +9,8 @@ import polars as pl
 
 from curvstream.compiled import Floats
 from curvstream.graph.names import hosts
-from curvstream.graph.tally import SEED, Tally, detached, numbered
+from curvstream.graph.numbering import SEED, Numbering
+from curvstream.graph.tally import Tally, detached
 from curvstream.settings import Settings
 
 KEY = ["step", "site", "a", "b"]
@@ -75,7 +76,7 @@ def renamed(links: pl.DataFrame, settings: Settings) -> pl.DataFrame:
 def merge(summaries: Sequence[pl.DataFrame]) -> pl.DataFrame:
     """The summary of all their flows together. Rows are in no set order."""
     rows = pl.concat(summaries)
-    numbers, firsts = numbered(rows.select(KEY).hash_rows(SEED))
+    numbers, firsts = Numbering().add(rows.select(KEY).hash_rows(SEED).to_numpy().view(np.int64))
     if len(firsts) == rows.height:
         return rows
     repeats = np.flatnonzero(firsts[numbers] != np.arange(rows.height))
@@ -107,11 +108,11 @@ def thinned(summary: pl.DataFrame, max_hosts: int, max_links: int) -> pl.DataFra
     """One step within these limits. The hosts with the fewest flows go, as spoofed ones have, and their links."""
     if summary.height <= min(max_hosts // 2, max_links):
         return summary
-    ends = pl.concat([summary["a"], summary["b"]]).hash()  # unseeded, so that ties fall the same way in every run
-    numbers, firsts = numbered(ends)
+    hashes = pl.concat([summary["a"], summary["b"]]).hash().to_numpy()  # unseeded, so that ties fall alike in every run
+    numbers, firsts = Numbering().add(hashes.view(np.int64))
     if len(firsts) <= max_hosts and summary.height <= max_links:
         return summary
-    hashes, flows = ends.to_numpy(), (summary["flows_ab"] + summary["flows_ba"]).to_numpy()
+    flows = (summary["flows_ab"] + summary["flows_ba"]).to_numpy()
     standing = np.bincount(numbers, np.tile(flows, 2)) + hashes[firsts] / 2.0**64
     lesser = standing[numbers].reshape(2, -1).min(axis=0)
     return detached(summary.filter(lesser > max(_first_out(standing, max_hosts), _first_out(lesser, max_links))))

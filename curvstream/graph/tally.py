@@ -1,16 +1,13 @@
-"""Adds flows up by step and pair of hosts. Every flow passes through here, so it is a compiled hash table."""
+"""Adds flows up by step and pair of hosts."""
 
-import secrets
 from typing import Any
 
 import numpy as np
 import polars as pl
-from llvmlite import ir
-from numba.core import cgutils, types
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from curvstream.compiled import Bools, Floats, Ints, compiled
+from curvstream.graph.numbering import AHEAD, Numbering, hashed, prefetch
 
 _NO_PORT = np.iinfo(np.int32).max
 # A link's totals fill one cache line. `a` is the name with the lower hash.
@@ -21,10 +18,7 @@ _TOTALS = np.dtype(
     }
 )
 _UNSEEN = np.array((0, np.inf, -np.inf, 0, 0, _NO_PORT, 0), _TOTALS)
-# Links are told apart by 64-bit hashes. A secret seed keeps a feed from making two collide.
-SEED = secrets.randbits(63)
 _ROWS_AT_ONCE = 1 << 17
-_AHEAD = 16
 
 
 class Tally:
@@ -33,11 +27,10 @@ class Tally:
     def __init__(self, step_seconds: int) -> None:
         self._step_seconds = step_seconds
         self._links: list[pl.DataFrame] = []  # the step, site and names of each, in the order of the arrays
-        self._size = 0
-        self._keys, self._totals, self._slots = np.empty(0, np.int64), np.empty(0, _TOTALS), np.empty(0, np.int32)
+        self._numbering, self._totals = Numbering(), np.empty(0, _TOTALS)
 
     def __len__(self) -> int:
-        return self._size
+        return len(self._numbering)
 
     def add(self, flows: pl.DataFrame) -> None:
         """Count a batch of flows."""
@@ -51,7 +44,7 @@ class Tally:
         gone, kept = np.flatnonzero(taken), np.flatnonzero(~taken)
         totals = self._totals.take(gone)
         self._totals[: len(kept)] = self._totals.take(kept)
-        self._index(self._keys[kept])
+        self._numbering.replace(self._numbering.keys[kept])
         self._links = [detached(links.filter(~taken))]
         columns = {name: totals[name].copy() for name in ("last", "bytes", "votes", "port_low", "port_high")}
         for way, name in enumerate(("ab", "ba")):
@@ -67,14 +60,12 @@ class Tally:
         )
 
     def _add(self, flows: pl.DataFrame) -> None:
-        self._reserve(self._size + flows.height)
+        self._reserve(len(self) + flows.height)
         time = _array(flows, "time", np.float64)
         site = flows["site"].fill_null("") if "site" in flows else pl.Series([""])
-        hashes = (names.hash(SEED).to_numpy().view(np.int64) for names in (flows["src"], flows["dst"], site))
-        steps, keys, back = _keys(time, self._step_seconds, *hashes)
-        numbers, founders = _number(self._slots, self._keys, self._size, keys)
-        self._totals[self._size : self._size + len(founders)] = _UNSEEN
-        self._size += len(founders)
+        steps, keys, back = _keys(time, self._step_seconds, *map(hashed, (flows["src"], flows["dst"], site)))
+        numbers, founders = self._numbering.add(keys)
+        self._totals[len(self) - len(founders) : len(self)] = _UNSEEN
         src_port, dst_port = (_array(flows, name, np.int32) for name in ("src_port", "dst_port"))
         opened, known = _array(flows, "src_opened", np.bool_), _is_known(flows, "src_opened")
         ports, votes = _services(src_port, dst_port, opened, known)
@@ -87,23 +78,11 @@ class Tally:
             self._links.append(pl.DataFrame({"step": steps[founders], "site": site, "a": a, "b": b}))
 
     def _reserve(self, links: int) -> None:
-        if links > len(self._keys):
-            room, keys, totals = 1 << links.bit_length(), self._keys[: self._size], self._totals[: self._size]
-            self._keys, self._slots = np.empty(room, np.int64), np.empty(2 * room, np.int32)
-            self._index(keys)
+        if links > len(self._totals):
+            room, totals = 1 << links.bit_length(), self._totals[: len(self)]
             spare = np.empty((room + 1) * _TOTALS.itemsize, np.uint8)
             self._totals = spare[-spare.ctypes.data % _TOTALS.itemsize :][: room * _TOTALS.itemsize].view(_TOTALS)
-            self._totals[: self._size] = totals
-
-    def _index(self, keys: Ints) -> None:
-        self._slots.fill(-1)
-        self._size = len(_number(self._slots, self._keys, 0, keys)[1])
-
-
-def numbered(hashes: pl.Series) -> tuple[Ints, Ints]:
-    """Each row's number among the distinct values, and the first row of each."""
-    keys = hashes.to_numpy().view(np.int64).copy()
-    return _number(np.full(2 << len(keys).bit_length(), -1, np.int32), np.empty_like(keys), 0, keys)
+            self._totals[: len(totals)] = totals
 
 
 def detached(links: pl.DataFrame) -> pl.DataFrame:
@@ -152,44 +131,11 @@ def _services(src_port: Ints, dst_port: Ints, opened: Bools, known: Bools) -> tu
     return ports, votes
 
 
-def _prefetching(_: Any, array: Any, index: Any) -> Any:
-    """Start to read `array[index]` from memory. Waiting for each link in turn would take most of the time."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = builder.gep(context.make_array(array)(context, builder, arguments[0]).data, [arguments[1]])
-        operands = [builder.bitcast(address, cgutils.voidptr_t), *map(cgutils.int32_t, (0, 3, 1))]
-        kind = ir.FunctionType(ir.VoidType(), [operand.type for operand in operands])
-        builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), operands)
-
-    return types.void(array, index), emit
-
-
-_prefetch: Any = intrinsic(_prefetching)
-
-
-@compiled
-def _number(slots: Ints, known: Ints, size: int, keys: Ints) -> tuple[Ints, Ints]:
-    """Each key's place in `known`, which new keys join, and the rows that brought a new one."""
-    numbers, founders = np.empty(len(keys), np.uint32), np.empty(len(keys), np.uint32)
-    start, mask, last = size, len(slots) - 1, len(keys) - 1
-    for row in range(len(keys)):
-        _prefetch(slots, keys[min(row + 2 * _AHEAD, last)] >> 24 & mask)
-        _prefetch(known, slots[keys[min(row + _AHEAD, last)] >> 24 & mask])
-        slot = keys[row] >> 24 & mask
-        while slots[slot] >= 0 and known[slots[slot]] != keys[row]:
-            slot = slot + 1 & mask
-        if slots[slot] < 0:
-            slots[slot], known[size], founders[size - start] = size, keys[row], row
-            size += 1
-        numbers[row] = slots[slot]
-    return numbers, founders[: size - start]
-
-
 @compiled
 def _count(totals: NDArray[Any], numbers: Ints, way: Ints, time: Floats, octets: Ints, port: Ints, vote: Ints) -> None:
     """Add each flow to its link's totals."""
     for row in range(len(numbers)):
-        _prefetch(totals, numbers[min(row + _AHEAD, len(numbers) - 1)])
+        prefetch(totals, numbers[min(row + AHEAD, len(numbers) - 1)])
         link = totals[numbers[row]]
         link["flows"][way[row]] += 1
         link["first"][way[row]] = min(link["first"][way[row]], time[row])

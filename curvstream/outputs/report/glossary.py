@@ -3,8 +3,8 @@
 SIGNALS = {
     "odd_links": "Many calm hosts made links that their kind does not make. Think of a worm, a botnet or a lost "
     "firewall rule, or else of a software rollout.",
-    "fan": "One host has far more new peers than usual. Think of a scan, lateral movement or a flood from many sources, "
-    "or else of a new management tool.",
+    "fan": "One host has far more new peers than usual. Think of a scan, lateral movement or a flood from many "
+    "sources, or else of a new management tool.",
     "burst": "One host sent far more than it ever does. Think of a flood, password guessing or a bulk transfer, or "
     "else of a backup.",
     "rare_source": "A host that is seldom seen opened many flows. Think of an outside attacker or a rogue device, or "
