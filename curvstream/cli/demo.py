@@ -32,6 +32,7 @@ def demo(
     typer.echo("Planted in the simulated flows:", err=True)
     for start, kind in labels.select("start", "kind").rows():
         typer.echo(f"  {spell_time(start)}  {kind.replace('_', ' ')}", err=True)
+    typer.echo("Harmless: an outage, a holiday, a nightly backup, and a weekly patch job that alerts once.", err=True)
     with tempfile.TemporaryDirectory() as folder:
         if serve:
             _serve(flows, Path(folder), listen)

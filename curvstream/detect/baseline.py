@@ -14,6 +14,7 @@ _FEWEST = 3  # readings before a tail probability
 _FREEDOM = 8.0  # real residuals have heavier tails than a normal, however many are seen
 _IMAGINED = 8  # peaks that stand in for those not yet seen
 _TELLING = 0.02  # a peak more likely than this is no evidence of a shift
+_EXCESS_VARIANCE = {False: 0.1, True: 0.256}  # of a standard normal's part from 0.5 to 1.5, on one side or both
 # The table's rows. All but the first are NaN for the windows of an incident.
 _READING, _NORMAL, _RESIDUAL, _DEVIATION, _SCORE = range(5)
 
@@ -88,10 +89,11 @@ class Baseline:
         if len(scores) < 30 * lag:
             return 1.0
         # Only runs of scores far enough out to be taken for a shift matter.
-        scores = scores - np.clip(scores, -0.5 if two_sided else -np.inf, 0.5)
-        scores -= scores.mean()
-        correlation = scores[lag:] @ scores[:-lag] / max(scores @ scores, 1e-9)
-        correlation = max(correlation - 2 * (lag / len(scores)) ** 0.5, 0)
+        excess = np.clip(scores, -1.5 if two_sided else 0, 1.5) - np.clip(scores, -0.5 if two_sided else 0, 0.5)
+        excess -= excess.mean()
+        # A signal that is nearly always still does not wander, though its few moves come in runs.
+        spread = max(float(excess @ excess), _EXCESS_VARIANCE[two_sided] * len(excess))
+        correlation = max(float(excess[lag:] @ excess[:-lag]) / spread - 2 * (lag / len(scores)) ** 0.5, 0)
         return float((1 - correlation) / (1 + correlation))
 
     def remember(self, judgement: Judgement, normal: bool, windows: int) -> None:
@@ -129,7 +131,7 @@ def _scale(residuals: Floats, noise: float) -> float:
 
 
 def _present(values: Floats) -> Floats:
-    return values[values == values]
+    return values.compress(values == values)
 
 
 def _median(values: Floats) -> float:

@@ -39,7 +39,7 @@ def evaluate(windows: list[Record], alerts: list[Record], labels: list[Label]) -
     late, days = _LATE_WINDOWS * length, np.isfinite(scores[WHOLE]).sum() * step / DAY
 
     def during(times: Floats, label: Label) -> Bools:
-        return (times > label.start) & (times <= label.end + late)
+        return np.asarray((times > label.start) & (times <= label.end + late))
 
     def caught(times: Floats) -> Record:
         delays = [times[own].min() - label.start for label in labels if (own := during(times, label)).any()]

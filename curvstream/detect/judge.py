@@ -50,7 +50,8 @@ class Judge:
         verdict = self.monitor.judge(compared, self._weights(end, settings), end, window.activity, settings)
 
         muted = any(work.mute for work in knowledge.planned_work(settings, end - settings.window, end))
-        blamed, held = np.zeros(window.size, np.bool_), []
+        blamed = np.zeros(window.size, np.bool_)
+        held: list[str] = []
         if warm and not muted:
             blamed, held = self._follow(scene, readings, verdict, end, settings, results)
         else:

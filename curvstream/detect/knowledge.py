@@ -57,7 +57,7 @@ def _named(wanted: str | None, names: pl.Series, bare: pl.Series) -> Bools:
     found = (names == wanted) | (bare == spelled)
     with suppress(ValueError):
         found |= within(bare, [ip_network(spelled, strict=False)])
-    return found.to_numpy()
+    return np.asarray(found.to_numpy())
 
 
 def _without_site(names: pl.Series) -> pl.Series:

@@ -35,7 +35,7 @@ def read_log(stream: Stream, decoder: Decoder) -> Iterator[Batch]:
         from curvstream.formats.documents import to_lines
 
         large, decoder.unit = to_lines(stream.chunks(), level), "record"
-    blocks = itertools.chain.from_iterable(map(in_few_lines, large))
+    blocks: Iterator[bytes] = itertools.chain.from_iterable(map(in_few_lines, large))
     ahead: deque[_Guess] = deque()
     shown = 0
     with ThreadPoolExecutor(_THREADS) as pool:
@@ -67,7 +67,8 @@ def read_log(stream: Stream, decoder: Decoder) -> Iterator[Batch]:
 
 def _once_settled(decoder: Decoder, blocks: Iterator[bytes]) -> Iterator[bytes]:
     """Set blocks aside on disk until one tells the decoder whether days or months come first, and then give them."""
-    scout, sizes, unsettled = decoder.copy(line=0), [], []
+    scout, sizes = decoder.copy(line=0), []
+    unsettled: list[UnsettledDates] = []
     with tempfile.TemporaryFile() as spool:
         for block in blocks:
             sizes.append(spool.write(block))

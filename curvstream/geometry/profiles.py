@@ -15,7 +15,7 @@ _SIGNS = 2 * np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1).asty
 
 def peer_profiles(history: History, wanted: Bools) -> tuple[Floats, Ints]:
     """Unit vectors for the wanted hosts, and each host's row among them. Row 0, for all others, is zero."""
-    rows = np.cumsum(wanted) * wanted
+    rows = np.cumsum(wanted, dtype=np.int64) * wanted
     total = max(history.total(), 1)
     rarity = np.log1p(history.seen.sum() / total / (history.degree / total + 1)).astype(np.float32)
     profiles = np.zeros((np.count_nonzero(wanted) + 1, WIDTH), np.float32)
@@ -25,7 +25,7 @@ def peer_profiles(history: History, wanted: Bools) -> tuple[Floats, Ints]:
 
 def audience_profiles(history: History, wanted: Bools, profiles: Floats, rows: Ints) -> tuple[Floats, Ints]:
     """Like `peer_profiles`, but the mean direction of the profiles of each wanted host's peers."""
-    own_rows = np.cumsum(wanted) * wanted
+    own_rows = np.cumsum(wanted, dtype=np.int64) * wanted
     audiences = np.zeros((np.count_nonzero(wanted) + 1, WIDTH), np.float32)
     _add_profiles(history.keys, history.weights, history.seen, profiles, rows, own_rows, audiences)
     return unit(audiences), own_rows

@@ -24,7 +24,8 @@ def find_roles(history: History) -> Landmarks:
     hosts, profiles = np.flatnonzero(regular), peer_profiles(history, regular)[0][1:]
     sample = profiles[:: len(hosts) // _SAMPLE + 1]
     cosines = sample @ sample.T
-    alike, free, centres = cosines > _ALIKE, np.ones(len(sample), np.bool_), []
+    alike, free = cosines > _ALIKE, np.ones(len(sample), np.bool_)
+    centres: list[Floats] = []
     support = alike.sum(1)
     while len(centres) < MOST and free.any():
         seed = np.argmax(support * free)

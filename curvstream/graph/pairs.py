@@ -7,7 +7,7 @@ from curvstream.compiled import Ints, compiled
 
 def pair_keys(u: Ints, v: Ints) -> Ints:
     """The same key whichever way round the hosts are."""
-    return np.minimum(u, v) << 32 | np.maximum(u, v)
+    return np.asarray(np.minimum(u, v) << 32 | np.maximum(u, v))
 
 
 def pair_ends(keys: Ints) -> tuple[Ints, Ints]:

@@ -72,4 +72,4 @@ def union(steps: list[Step]) -> Ints:
     if len(steps) == 1:
         return steps[0].keys
     keys = np.sort(np.concatenate([np.empty(0, np.int64), *(step.keys for step in steps)]))
-    return keys[np.diff(keys, prepend=-1) != 0]
+    return keys.compress(np.diff(keys, prepend=-1) != 0)

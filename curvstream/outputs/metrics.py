@@ -73,7 +73,7 @@ class Metrics(Collector):
             self._feed_events.labels(event["kind"]).inc()
 
     def collect(self) -> Iterator[Metric]:
-        window = {"incidents": 0} | self.window
+        window: Record = {"incidents": 0} | self.window
         for field, name, text in _WINDOW_GAUGES:
             if window.get(field) is not None:
                 yield GaugeMetricFamily(f"curvstream_{name}", text, value=window[field])

@@ -62,5 +62,5 @@ def steadied(count: float) -> float:
     return float(8 * np.arcsinh(np.sqrt(count / 16)))
 
 
-def plural(count: float, noun: str) -> str:
+def plural(count: float | np.integer, noun: str) -> str:
     return f"{count:,.0f} {noun}" + ("" if round(count) == 1 else "s")

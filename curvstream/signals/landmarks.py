@@ -30,8 +30,7 @@ _BETTER = 1.4  # how many times the hosts new roles must cover
 _ROLE_PRIOR = Prior(effect=1.0, blur=0.01)
 _HOLD = {"cliques": Prior(blur=0.01), "roles": Prior(position=0.05, kappa=0.15, effect=1.0, blur=0.01)}
 _ROLE_DIMENSION = 3
-_BEND = 0.25  # the least noise in a role curvature, times the square of the space's width
-_TOLERANCE = 1e-3  # far below the noise of a distance
+_TOLERANCE = 1e-2  # far below the noise of a distance
 
 
 @dataclass
@@ -98,8 +97,8 @@ class Surveyor:
             self.reference, self.measured = reference, True
         error, noise = fit.error, fit.error / 2
         if self.kind == "roles":
-            # The reference's error is in every window's level, but stays the same from one to the next.
-            error, noise = float(np.hypot(error, reference.error)), _BEND / max(reference.distances.max(), 1) ** 2
+            # The reference's error, and most of the fit's, are a misfit that stays the same from window to window.
+            error, noise = float(np.hypot(error, reference.error)), error / 5
         low, curvature, high = (float(truncate(fit.kappa + reach * error)) for reach in (-1.96, 0, 1.96))
         return replace(
             survey, curvature=curvature, interval=(low, high), noise=noise, comparable=comparable, renewed=renewed

@@ -4,6 +4,7 @@ Hosts are alike if they have been seen about as long, and have records of about 
 give tail probabilities within days that one host's history would not give in years.
 """
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -69,7 +70,7 @@ def _look_up(surprises: Floats, ages: Ints, sizes: Ints, ratios: Floats) -> Floa
     found = np.zeros(ratios.shape)
     for host, kind in np.ndindex(ratios.shape):
         if ratios[host, kind] >= 1:
-            doublings = min(np.log2(ratios[host, kind]), _DOUBLINGS - 1.001)
+            doublings = min(math.log2(ratios[host, kind]), _DOUBLINGS - 1.001)
             row, whole = surprises[kind, ages[host], sizes[host, kind]], int(doublings)
             found[host, kind] = row[whole] + (doublings - whole) * (row[whole + 1] - row[whole])
     return found

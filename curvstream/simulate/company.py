@@ -33,7 +33,7 @@ class Company:
         self.left_on = rng.random(len(self.seats)) < 0.35
         self.files, self.printers = (_INSIDE + 256 * (10 + np.arange(teams)) + last for last in (2, 3))
         self.directory = _INSIDE + np.array([10, 11, 12])
-        self.mail, self.web, self.backup, self.patcher, self.admin, self.recorder = _INSIDE + 20 + np.arange(6)
+        self.mail, self.web, self.backup, self.patcher, self.admin, self.recorder = range(_INSIDE + 20, _INSIDE + 26)
         self.projects = _INSIDE + 256 + 10 + np.arange(8 * teams)
         self.cameras = _INSIDE + 512 + 10 + np.arange(12)
         self.servers = np.concatenate([self.files, self.directory, [self.mail, self.web], self.projects])
@@ -92,7 +92,7 @@ class Company:
             apart = np.minimum(apart, 1 - apart)
         odds = np.exp(-6 * apart).cumsum(1)
         drawn = self.rng.random(len(teams)) * odds[teams, -1]
-        return self.projects[(odds[teams] < drawn[:, None]).sum(1)]
+        return np.asarray(self.projects[(odds[teams] < drawn[:, None]).sum(1)])
 
     def _renew_leases(self) -> None:
         for seat in np.flatnonzero(self.rng.random(len(self.seats)) < 0.005):

@@ -83,7 +83,7 @@ def simulate_enterprise(seed: int = 1, days: int = 28) -> tuple[pl.DataFrame, pl
         frames.append(np.column_stack([START + hour * HOUR + company.rng.integers(HOUR, size=len(rows)), rows]))
     flows = (
         pl.DataFrame(np.vstack(frames), schema=["time", "src", "dst", "dst_port", "bytes"], orient="row")
-        .filter(~pl.col("time").is_between(*(START + hour * HOUR for hour in _OUTAGE)))
+        .filter(~pl.col("time").is_between(START + _OUTAGE[0] * HOUR, START + _OUTAGE[1] * HOUR))
         .sort("time", maintain_order=True)
         .with_columns(src=dotted(pl.col("src")), dst=dotted(pl.col("dst")))
     )

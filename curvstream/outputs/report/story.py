@@ -12,7 +12,7 @@ _TROUBLE_AND_END = (("stall", "stall_over"), ("gap", "partial", "resumed"))
 
 def incidents(results: Results) -> list[Record]:
     """Each alert with its later events folded in, oldest first. `time` stays the time of the alert."""
-    found = {alert["id"]: alert | {"resolved": None} for alert in results.alerts}
+    found: dict[str, Record] = {alert["id"]: alert | {"resolved": None} for alert in results.alerts}
     for event in results.incidents:
         if incident := found.get(event["id"]):
             resolved = event["time"] if event["event"] == "resolve" else None
