@@ -8,22 +8,22 @@ def run(module, *words):
     subprocess.run([sys.executable, "-m", f"benchmarks.{module}", *words], check=True)
 
 
-def formats(_):
+def formats():
     """Every format, beside Polars' bare read."""
     run("formats")
 
 
-def daemon(_):
+def daemon():
     """`run` on Kafka, on UDP and over a simulated year."""
     for name in "kafka", "udp", "year":
         run("daemon", name)
 
 
-def geometry(_):
+def geometry():
     """The estimators and tests, beside CVXPY, igraph and SciPy."""
     from benchmarks.papers.speed import STUDIES
 
     run("papers", *(study.__name__ for study in STUDIES))
 
 
-PARTS = [formats, daemon, geometry]
+STUDIES = [formats, daemon, geometry]

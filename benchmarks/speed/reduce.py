@@ -20,7 +20,7 @@ from curvstream.runtime.summary_topic import absorb, pack
 from tests.services import Broker, wait_until
 
 
-def reducer(_):
+def reducer():
     """One worker on a backlog in four partitions, from when it has joined its group, beside kafka-python alone."""
     [flows] = days_of_flows(2_000_000, 27_000, 400_000, 1)
     shapes = {
@@ -64,7 +64,7 @@ def worker_seconds(broker, source, messages):
             worker.kill()
 
 
-def summaries(_):
+def summaries():
     """What `run` spends to take summaries in, each of 100,000 flows among 400,000 links, and to merge a step's."""
     [flows], settings = days_of_flows(10_000_000, 27_000, 400_000, 1), Settings(window="1d")
     flows = flows.select(pl.col("time").cast(pl.Float64), "src", "dst", bytes="src_bytes")
@@ -79,4 +79,4 @@ def summaries(_):
     }
 
 
-PARTS = [reducer, summaries]
+STUDIES = [reducer, summaries]

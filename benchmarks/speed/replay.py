@@ -119,4 +119,4 @@ def interfaces(scratch):
         yield {name: str(cell) for name, cell in row.items()}
 
 
-PARTS = [startup, sizes, large, dense, memory, compressed, interfaces]
+STUDIES = [startup, sizes, large, dense, memory, compressed, interfaces]

@@ -53,21 +53,21 @@ def row(name, *case):
     }
 
 
-def windows(_):
+def windows():
     """All signals of one window, after the warm-up."""
     yield row("Offices", network, (100, 400), 200)
     yield row("Offices", network, (27_000, 600_000), 8)
     yield row("Star", star, (1_000_000,), 3)
 
 
-def huge(_):
+def huge():
     """The same for ten times the hosts and links."""
     yield row("Offices", network, (270_000, 6_000_000), 2)
 
 
-def meshed(_):
+def meshed():
     """The same for a full mesh."""
     yield row("Mesh", mesh, (5000,), 2)
 
 
-PARTS = [windows, huge, meshed]
+STUDIES = [windows, huge, meshed]

@@ -25,7 +25,7 @@ class EdgeDensity(Signal):
             return None
         density = edges / math.comb(hosts, 2)
         evidence = Evidence(f"The graph's density changed: {plural(edges, 'link')} among {plural(hosts, 'host')}")
-        return Reading(density, math.log(density), 0.01 + edges**-0.5, lambda: evidence)
+        return Reading(density, math.log(density), 0.05 + edges**-0.5, lambda: evidence)
 
 
 @dataclass(eq=False)

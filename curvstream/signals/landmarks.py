@@ -28,7 +28,7 @@ _LASTING = 0.7  # the share of cliques that must last
 _BETTER = 1.4  # how many times the hosts new roles must cover
 # Roles fit no space of constant curvature well, so their fit is held near its reference, and has free effects.
 _ROLE_PRIOR = Prior(effect=1.0, blur=0.01)
-_HOLD = {"cliques": Prior(blur=0.01), "roles": Prior(position=0.05, kappa=0.15, effect=1.0, blur=0.01)}
+_HOLD = {"cliques": Prior(blur=0.01), "roles": Prior(position=0.05, kappa=0.1, effect=1.0, blur=0.01)}
 _ROLE_DIMENSION = 3
 _TOLERANCE = 1e-2  # far below the noise of a distance
 

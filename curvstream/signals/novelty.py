@@ -4,14 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from curvstream.compiled import Bools, Ints
+from curvstream.compiled import Bools, Floats, Ints
 from curvstream.geometry.profiles import audience_profiles, likeness, peer_profiles
 from curvstream.graph.history import History
 from curvstream.graph.pairs import pair_ends
 from curvstream.graph.window import Window
 
 _ALIKE = 0.4
-_SELDOM = 0.04
+_SELDOM = 0.04  # of the steps in which a host is seen
+_HARDLY_EVER = 0.012
 _CLIENT = 0.3
 _COMMON = 0.6
 
@@ -42,8 +43,10 @@ def judge_links(window: Window) -> Novelty:
         like_target = likeness(profiles, rows[src], profiles, rows[dst])
         like_its_peers = likeness(profiles, rows[src], audiences, audience_rows[dst])
         strange[strange] = np.maximum(like_target, like_its_peers) < _ALIKE
-    odd = strange & regular[links.dst] & _seldom(history, "met_strangers", links.dst)
     clients = history.opened > _CLIENT * history.seen
+    # A little-used server that calls others looks like a client, but for its occasional stranger.
+    allowed = np.where(clients[links.dst], _HARDLY_EVER, _SELDOM)
+    odd = strange & regular[links.dst] & _seldom(history, "met_strangers", links.dst, allowed)
     if odd.any():
         # A service that most clients have used is news to nobody, though it has few strangers left to meet.
         peers = np.bincount(np.concatenate(pair_ends(history.keys)), minlength=window.size)
@@ -66,5 +69,5 @@ def learn_links(window: Window, novelty: Novelty, blamed: Bools) -> None:
         steps[hosts] += 1
 
 
-def _seldom(history: History, habit: str, hosts: Ints) -> Bools:
-    return np.asarray(history.hosts.column(habit)[hosts] < 0.5 + _SELDOM * history.seen[hosts])
+def _seldom(history: History, habit: str, hosts: Ints, share: Floats | float = _SELDOM) -> Bools:
+    return np.asarray(history.hosts.column(habit)[hosts] < 0.5 + share * history.seen[hosts])

@@ -65,10 +65,12 @@ def bridged_sites(company: Company) -> Attack:
 ATTACKS = (exfiltration, camera_pivot, bridged_sites, password_spray, denial_of_service, ransomware)
 
 
-def simulate_enterprise(seed: int = 1, days: int = 28) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Flows in time order, and labels. After nine quiet days an attack starts every third day, in office hours."""
+def simulate_enterprise(
+    seed: int = 1, days: int = 28, quiet_days: int = QUIET_DAYS
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Flows in time order, and labels. After the quiet days an attack starts every third day, in office hours."""
     company, frames, labels = Company(seed), [], []
-    first_days = range(QUIET_DAYS, days - 1, 3)
+    first_days = range(quiet_days, days - 1, 3)
     plan = {24 * day + 10 + turn % 4: ATTACKS[turn % len(ATTACKS)] for turn, day in enumerate(first_days)}
     attack, ends = None, 0
     for hour in range(24 * days):
