@@ -27,11 +27,9 @@ class Label:
 def evaluate(windows: list[Record], alerts: list[Record], labels: list[Label]) -> Record:
     """The figures of the whole detector and of each signal, and the outcome of each label. Times are in seconds."""
     windows = [window for window in windows if window["status"] != "gap"]
-    starts, ends = (np.array([window[edge] for window in windows], float) for edge in ("start", "end"))
-    length, step = ends[0] - starts[0], np.diff(ends).min(initial=ends[0] - starts[0])
-    positive = np.zeros(len(windows), np.bool_)
-    for label in labels:
-        positive |= (ends > label.start) & ((starts < label.end) | (starts <= label.start))
+    ends, length = np.array([window["end"] for window in windows], float), windows[0]["end"] - windows[0]["start"]
+    step = np.diff(ends).min(initial=length)
+    positive = marked(windows, labels)
     scores = {WHOLE: np.array([-np.inf if window["score"] is None else window["score"] for window in windows])}
     for name in dict.fromkeys(name for window in windows for name in window["signals"]):
         tails = [window["signals"].get(name, {}).get("p") for window in windows]
@@ -73,6 +71,15 @@ def evaluate(windows: list[Record], alerts: list[Record], labels: list[Label]) -
             }
         )
     return {"windows": len(windows), "labelled_windows": int(positive.sum()), "figures": figures, "events": events}
+
+
+def marked(windows: list[Record], labels: list[Label]) -> Bools:
+    """Which windows hold part of an event."""
+    starts, ends = (np.array([window[edge] for window in windows], float) for edge in ("start", "end"))
+    positive = np.zeros(len(windows), np.bool_)
+    for label in labels:
+        positive |= (ends > label.start) & ((starts < label.end) | (starts <= label.start))
+    return positive
 
 
 def auc(positive: Bools, scores: Floats) -> float | None:
