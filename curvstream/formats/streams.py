@@ -28,7 +28,7 @@ _PARALLEL_FROM = 1 << 20
 class Stream:
     """Decompressed bytes. Whatever goes wrong in an archive is an `InputError`."""
 
-    def __init__(self, source: Any, position: Callable[[], int], plain: bool = False, may_wait: bool = False) -> None:
+    def __init__(self, source: Any, position: Callable[[], int], plain: bool = False) -> None:
         self._source, self._tell = source, position
         self.position = 0  # in the file as it is stored
         self.is_plain_file = plain

@@ -42,7 +42,7 @@ class LogFile:
                 raise FileNotFoundError(self.path)
         if not self.compressed:
             return os.pread(self._file.fileno(), size, offset)
-        self._stream = self._stream or Stream(decompressed(self._file), self._file.tell, may_wait=False)
+        self._stream = self._stream or Stream(decompressed(self._file), self._file.tell)
         if not offset and size <= HEAD:
             return self._stream.head[:size]
         while self._buffer_at < offset and (self._buffer or self._fill(MAX_RECORD)):
