@@ -82,8 +82,9 @@ def curve():
         row = {"Score": f"`{name}`"}
         for points in zip(*(found[name]["curve"] for found in figures), strict=True):
             recall = sum(point["recall"] for point in points)
-            delay = sum(point["recall"] * (point["delay"] or 0) for point in points) / (recall or np.nan)
-            row[f"{points[0]['alarm_rate']:.1%}"] = f"{delay / cases.HOUR:.1f} h ({recall / len(points):.0%})"
+            hours = sum(point["recall"] * (point["delay"] or 0) for point in points) / cases.HOUR
+            cell = f"{hours / recall:.1f} h ({recall / len(points):.0%})" if recall else "none found"
+            row[f"{points[0]['alarm_rate']:.1%}"] = cell
         yield row
 
 

@@ -64,6 +64,8 @@ def _read_labels(path: Path, settings: Settings) -> "list[Label]":
         start, end = 0, 1 if table.cells.width > 1 and re.match(r"\d[^@]*$", table.cells[0, 1] or "") else None
     else:
         table = table.body()
+        if table.cells.is_empty():
+            raise InputError(f"{path} has a header but no labels")
     starts = table.times(start, settings)
     ends = starts if end is None else table.times(end, settings, optional=True).fill_null(starts)
     for row in (ends < starts).arg_true().head(1):

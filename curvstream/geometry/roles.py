@@ -4,6 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from curvstream.compiled import Floats, Ints, compiled
+from curvstream.geometry.fit import FEWEST_LANDMARKS
 from curvstream.geometry.landmarks import Counts, Landmarks
 from curvstream.geometry.profiles import peer_profiles, unit
 from curvstream.graph.history import History
@@ -12,6 +13,7 @@ MOST = 40
 _ALIKE = 0.75  # the cosine that makes a member
 _DISTINCT = 0.6  # a host nearer than this to a role starts no other
 _LARGE = 4
+_FEW = 3  # roles, below which there is no geometry to speak of
 _SAMPLE = 2000
 _REGULAR = 0.05  # the share of steps that a member is seen in
 _CROWD = 10.0  # a shared peer with this many peers is half a link
@@ -42,7 +44,23 @@ def find_roles(history: History) -> Landmarks:
     roles = Landmarks(hosts[member], fit.argmax(1)[member])
     sizes = np.bincount(roles.group, minlength=len(centres))
     # The smallest roles are mostly noise, so they serve only where there are few others.
-    return roles.select(sizes >= (_LARGE if np.count_nonzero(sizes >= _LARGE) >= MOST // 3 else 2))
+    roles = roles.select(sizes >= (_LARGE if np.count_nonzero(sizes >= _LARGE) >= MOST // 3 else 2))
+    return (
+        _divided(roles, profiles[hosts.searchsorted(roles.hosts)]) if _FEW <= len(roles) < FEWEST_LANDMARKS else roles
+    )
+
+
+def _divided(roles: Landmarks, profiles: Floats) -> Landmarks:
+    """A small network has too few roles for a fit, so the largest are cut in two where their members differ most."""
+    group = roles.group.copy()
+    for new in range(len(roles), 2 * FEWEST_LANDMARKS):
+        members = np.flatnonzero(group == np.bincount(group).argmax())
+        if len(members) < _LARGE:
+            break
+        centred = profiles[members] - profiles[members].mean(0)
+        axis = np.linalg.eigh(centred.T @ centred)[1][:, -1]
+        group[members[np.argsort(centred @ axis, kind="stable")[len(members) // 2 :]]] = new
+    return Landmarks(roles.hosts, group)
 
 
 def count_role_links(adjacency: csr_array, roles: Landmarks) -> Counts:

@@ -7,9 +7,12 @@ import numpy as np
 
 from curvstream.compiled import Ints, compiled
 from curvstream.geometry.profiles import scramble
+from curvstream.graph.window import Window
 from curvstream.signals.base import Evidence, Reading, Scene, Signal, plural, steadied
 
 _WEDGES = 200_000
+_FEW = 5  # triangles, added so that one or two where there were none are no change
+_SWOLLEN = 0.2  # of a step's links
 
 
 @dataclass(eq=False)
@@ -24,8 +27,21 @@ class EdgeDensity(Signal):
         if not edges:
             return None
         density = edges / math.comb(hosts, 2)
-        evidence = Evidence(f"The graph's density changed: {plural(edges, 'link')} among {plural(hosts, 'host')}")
-        return Reading(density, math.log(density), 0.05 + edges**-0.5, lambda: evidence)
+        sentence = f"The graph's density changed: {plural(edges, 'link')} among {plural(hosts, 'host')}"
+        return Reading(density, math.log(density), 0.05 + edges**-0.5, lambda: _swollen(scene.window, sentence))
+
+
+def _swollen(window: Window, sentence: str) -> Evidence:
+    """Name the host, if there is one, whose extra peers are much of the graph."""
+    links, history = window.links, window.history
+    peers = np.bincount(np.concatenate([links.src, links.dst]), minlength=window.size)
+    usual = history.degree / np.maximum(history.seen, 1)
+    host = int((peers - usual).argmax())
+    if peers[host] - usual[host] < max(_SWOLLEN * len(links), 2 * usual[host], 10):
+        return Evidence(sentence)
+    reason = f"had {plural(peers[host], 'peer')}, against a usual {usual[host]:,.0f}"
+    rows = np.flatnonzero((links.src == host) | (links.dst == host))
+    return Evidence(f"{sentence}; {window.name(host)} {reason}", {host: reason}, rows)
 
 
 @dataclass(eq=False)
@@ -43,7 +59,7 @@ class TriangleDensity(Signal):
         evidence = Evidence(f"The number of triangles changed, to {triangles:,.0f} among {plural(hosts, 'host')}")
         # The baseline allows for the number of hosts. Dividing by it would turn their churn into signal at 0 triangles.
         noise = 1.0 if triangles < 10 else math.sqrt(10 / triangles) + 0.03
-        return Reading(triangles / max(math.comb(hosts, 3), 1), steadied(triangles), noise, lambda: evidence)
+        return Reading(triangles / max(math.comb(hosts, 3), 1), steadied(triangles + _FEW), noise, lambda: evidence)
 
 
 @compiled

@@ -31,7 +31,7 @@ class RareSource(Signal):
             share = history.presence[host] / max(total, 1)
             seen = f"is seen in only {share:.1%} of windows" if 0 < share < 0.5 else "is an established host"
             reason = f"opened {plural(links.flows[top], 'flow')} to {window.name(links.dst[top])}, and " + (
-                seen if share else "is new to the network"
+                seen if share else "is not a known host"
             )
             return Evidence(f"{window.name(host)} {reason}", {host: reason}, np.array([top]))
 

@@ -47,7 +47,7 @@ class RecordBreaking(Signal):
                 amount, record = kinds[kind], records[host, kind] * kinds[kind].unit
                 before = f"its recent most is {record:,.0f}" if record >= 0.5 else "it does not normally do that"
                 reasons[host] = f"{amount.phrase.format(f'{totals[row, kind] * amount.unit:,.0f}')}; " + (
-                    before if window.history.seen[host] > 0 else "it has not been seen before"
+                    before if window.history.seen[host] > 0 else "it is not a known host"
                 )
                 own = np.flatnonzero((amount.ends == host) & (amount.size > 0) & window.watched(self.name))
                 links.append(own[np.argsort(-amount.size[own].astype(float), kind="stable")])

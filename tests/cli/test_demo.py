@@ -60,7 +60,12 @@ def test_labels_as_people_save_them(demo, tmp_path, text):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("start\n5\n", "one clock"), ("when,what\n5,x\n", "no column called start"), ("start,end\n9,5\n", "line 2")],
+    [
+        ("start\n5\n", "one clock"),
+        ("when,what\n5,x\n", "no column called start"),
+        ("start,end\n9,5\n", "line 2"),
+        ("start,end\n", "no labels"),
+    ],
 )
 def test_bad_labels_name_the_cause(demo, tmp_path, text, cause):
     (file := tmp_path / "labels.csv").write_text(text)

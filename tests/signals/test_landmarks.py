@@ -73,3 +73,10 @@ def test_the_paper_preset_scores_curvature_alone_and_reports_its_baselines(socia
     assert set(last["signals"]) == {"curvature", "edge_density", "triangle_density"}
     assert last["score"] == pytest.approx(-np.log10(last["signals"]["curvature"]["p"]))
     assert (last["landmarks"]["kind"], last["curvature_interval"]) == ("cliques", None)
+
+
+def test_a_network_of_few_roles_has_a_curvature_and_stays_quiet():
+    log = ordinary(400).filter(pl.col("src").str.contains(r"^10\.1\.[01]\."))
+    results = run(log)
+    assert np.mean([window["curvature"] is not None for window in results.windows]) > 0.95
+    assert not results.alerts

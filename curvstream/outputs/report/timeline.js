@@ -79,7 +79,11 @@ class Timeline {
     const known = widths.filter((_, at) => t.curvature[at] != null).sort((a, b) => a - b);
     const vague = widths.map((width) => width > 4 * known[known.length >> 1]);
     const only = (column, wanted) => column.map((value, at) => (vague[at] === wanted ? value : null));
-    const curvatures = [...[t.high, t.low, t.curvature, t.level].map((column) => only(column, false)), only(t.curvature, true)];
+    const firm = [t.high, t.low, t.curvature, t.level].map((column) => only(column, false));
+    // A vague estimate does not set the scale. One beyond it is drawn at the edge, or it would pass for a gap.
+    const drawn = firm.flat().filter((value) => value != null).sort((a, b) => a - b);
+    const pinned = (value) => (value == null ? null : Math.min(Math.max(value, drawn[0]), drawn.at(-1)));
+    const curvatures = [...firm, only(t.curvature, true).map(pinned)];
     const dots = { auto: false, paths: () => null, points: { show: true, size: 3, width: 0, fill: colours.soft } };
     this.draw("curvature", 170, curvatures, (at) => (t.curvature[at] == null ? t.reason[at] : t.curvature[at].toFixed(2) + interval(at)), {
       series: [line("transparent"), line("transparent"), main(), line(colours.ink, { paths: uPlot.paths.stepped({ align: 1 }) }), dots],
