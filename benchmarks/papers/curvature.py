@@ -116,7 +116,9 @@ def coauthors(data):
     """Median (10th to 90th percentile) of 20 picks of cliques, each after shuffling and dropping 2% of authors."""
 
     def spread(values):
-        return "{:.2f} ({:.2f} to {:.2f})".format(*np.percentile(values, [50, 10, 90]))
+        found = [value for value in values if value is not None]
+        text = "{:.2f} ({:.2f} to {:.2f})".format(*np.percentile(found, [50, 10, 90]))
+        return text if len(found) == len(values) else f"{text}, from {len(found)}"
 
     rng = np.random.default_rng(1)
     for name, (size, count, kappa, pvalue) in NETWORKS.items():
@@ -134,7 +136,7 @@ def coauthors(data):
             "`paper`, on the authors' distances": curvature_from_distances(
                 stored, "paper", triangle_constant=1.2
             ).kappa,
-            "`paper`": spread([truncate(estimate.kappa) for estimate in paper]),
+            "`paper`": spread([estimate.kappa and truncate(estimate.kappa) for estimate in paper]),
             "`fit`": spread([estimate.kappa for estimate in fit]),
             "p, Table 3": pvalue,
             "p, `paper`": spread([compare_estimates([estimate]).pvalue for estimate in paper]),
