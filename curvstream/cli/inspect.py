@@ -14,7 +14,7 @@ from curvstream.settings.reading import ReadingSettings
 _LANDMARKS = {
     "cliques": "from cliques",
     "roles": "from roles, since there are too few cliques",
-    "none": "none: too few hosts are linked in one window",
+    "none": "none: too few hosts are linked",
 }
 
 

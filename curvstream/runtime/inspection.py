@@ -18,7 +18,7 @@ from curvstream.sources.files import read_flows
 _SHORTER = [parse_duration(text) for text in ("30m", "15m", "5m", "1m")]
 _LONGER = [parse_duration(text) for text in ("6h", "1d", "7d", "28d")]
 _ENOUGH_WINDOWS = 24
-_SAMPLE = 4_000_000  # flows kept, to build one window from
+_SAMPLE = 4_000_000  # flows kept, to find landmarks in
 
 
 def inspect_files(files: Sequence[Path], settings: Settings, on_bytes: Callable[[int], object]) -> dict[str, Any]:
@@ -68,7 +68,7 @@ def _by_minute(minutes: pl.DataFrame, flows: pl.DataFrame) -> pl.DataFrame:
 
 
 def suggest_window(minutes: pl.DataFrame, hosts: int) -> int:
-    """An hour, made shorter until there are enough windows to learn from, or longer until each has enough flows."""
+    """An hour, made shorter until there are enough windows to learn from, or longer until the busy ones have enough."""
 
     def flows(window: int) -> pl.Series:
         return minutes.group_by(pl.col("minute") // (window // 60)).agg(pl.sum("flows"))["flows"]
@@ -78,17 +78,14 @@ def suggest_window(minutes: pl.DataFrame, hosts: int) -> int:
         if len(flows(window)) < _ENOUGH_WINDOWS:
             window = shorter
     for longer in _LONGER:
-        if (
-            2 * (flows(window) < min(1000, 5 * hosts)).sum() > len(flows(window))
-            and len(flows(longer)) >= _ENOUGH_WINDOWS
-        ):
+        # Office hours are about a quarter of a week, and it is they that must be busy enough.
+        if (flows(window).quantile(0.8) or 0) < min(1000, 5 * hosts) and len(flows(longer)) >= _ENOUGH_WINDOWS:
             window = longer
     return window
 
 
 def _landmarks(flows: pl.DataFrame, window: int, settings: Settings) -> str:
-    """The kind of landmark that the window with the most links has."""
     from curvstream.signals.landmarks import landmark_kind
 
     summary = summarise(flows, settings.model_copy(update={"window": window, "step": None}))
-    return landmark_kind(summary.filter(pl.col("step") == pl.col("step").mode().min())) if summary.height else "none"
+    return landmark_kind(summary) if summary.height else "none"

@@ -30,6 +30,7 @@ _BETTER = 1.4  # how many times the hosts new roles must cover
 _ROLE_PRIOR = Prior(effect=1.0, blur=0.01)
 _HOLD = {"cliques": Prior(blur=0.01), "roles": Prior(position=0.05, kappa=0.1, effect=1.0, blur=0.01)}
 _ROLE_DIMENSION = 3
+_ENOUGH_STEPS = 24
 _TOLERANCE = 1e-2  # far below the noise of a distance
 
 
@@ -146,10 +147,12 @@ def choose(window: Window, settings: Settings) -> tuple[str, Landmarks]:
 
 
 def landmark_kind(summary: pl.DataFrame) -> str:
-    """What would serve as landmarks in a network that looks like this window: `cliques`, `roles` or `none`."""
+    """What would serve as landmarks in the busiest of these steps: `cliques`, `roles` or `none`."""
     history = History(3600)
-    links = links_of(summary, history)
-    history.learn(links.src, links.dst, np.ones(len(links), np.bool_))
+    # Roles show over several windows, where one has too few links of each host.
+    for step in sorted(summary.partition_by("step"), key=len)[-_ENOUGH_STEPS:]:
+        links = links_of(step, history)
+        history.learn(links.src, links.dst, np.ones(len(links), np.bool_))
     return choose(Window(history, pair_keys(links.src, links.dst), links), Settings())[0]
 
 

@@ -126,3 +126,9 @@ def test_a_table_names_the_line_of_a_bad_cell(tmp_path):
     assert not table.looks_headed and table.times(0, Settings())[0] == 1704067200
     with pytest.raises(InputError, match="line 4: column 2 should hold a number, not 'x'"):
         table.numbers(1, optional=True)
+
+
+def test_inspect_finds_roles_that_no_single_hour_shows(tmp_path):
+    CliRunner().invoke(app, ["simulate", "enterprise", "--days", "7", "--out", str(tmp_path)])
+    found = json.loads(CliRunner().invoke(app, ["inspect", str(tmp_path / "flows.csv"), "--json"]).stdout)
+    assert (found["suggested_window"], found["landmarks"]) == ("1h", "roles")
