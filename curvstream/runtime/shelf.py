@@ -28,7 +28,8 @@ class Shelf:
     def add(self, summary: pl.DataFrame) -> None:
         for step, rows in by_step(summary).items():
             self._held.append((step, len(self._parts[step]), rows))
-            self._parts[step].append(rows)
+            # Polars deadlocks if one thread uses a frame that another is writing out. A clone shares only the data.
+            self._parts[step].append(rows.clone())
             self._rows += rows.height + _PART_ROWS
             self.flows[step] += count_flows(rows)
         while self._rows > HELD_ROWS:
