@@ -1,6 +1,7 @@
 """The commands, one a file. Each imports its heavy libraries when it runs, so that `--help` is quick."""
 
 import gc
+import os
 import sys
 
 import typer
@@ -48,6 +49,7 @@ def _options(
 
 def main() -> None:
     """Run a command. A failure that the user can mend is one message, with no traceback."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the matrices are small, and its idle threads spin
     gc.set_threshold(50_000)  # the libraries' many objects would be searched for garbage over and over as they load
     try:
         app(prog_name="curvstream")

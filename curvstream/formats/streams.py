@@ -17,7 +17,7 @@ from typing import Any
 
 from curvstream.errors import InputError
 
-BLOCK = 8 << 20
+BLOCK = 16 << 20
 MAX_RECORD = 8 << 20  # a line or a JSON record, after decompression
 HEAD = 1 << 16  # how much of a file may be looked at to recognise it
 MAX_FIELD_LINES = 20

@@ -10,7 +10,7 @@ from curvstream.graph.history import History
 
 WIDTH = 64
 _MINOR = 0.05  # a link in a smaller share of a host's steps says little about it
-_SIGNS = 2 * np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1).astype(np.float32) - 1
+_BITS = np.uint64(1) << (np.arange(WIDTH, dtype=np.uint64) ^ np.uint64(7))  # each byte's highest first
 
 
 def peer_profiles(history: History, wanted: Bools) -> tuple[Floats, Ints]:
@@ -66,11 +66,9 @@ def _add_peers(
         low, high = keys[link] >> 32, keys[link] & 0xFFFFFFFF
         for host, peer in ((low, high), (high, low)):
             if rows[host] and weights[link] > _MINOR * seen[host]:
-                row, weight, bits = rows[host], weights[link] * rarity[peer], scramble(serial[peer])
-                for byte in range(WIDTH // 8):
-                    pattern = np.int64((bits >> np.uint64(8 * byte)) & np.uint64(255))
-                    for bit in range(8):
-                        out[row, 8 * byte + bit] += weight * _SIGNS[pattern, bit]
+                profile, weight, bits = out[rows[host]], weights[link] * rarity[peer], scramble(serial[peer])
+                for axis in range(WIDTH):
+                    profile[axis] += weight if bits & _BITS[axis] else -weight
 
 
 @compiled

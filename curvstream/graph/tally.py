@@ -18,7 +18,7 @@ _TOTALS = np.dtype(
     }
 )
 _UNSEEN = np.array((0, np.inf, -np.inf, 0, 0, _NO_PORT, 0), _TOTALS)
-_ROWS_AT_ONCE = 1 << 17
+ROWS_AT_ONCE = 300_000
 
 
 class Tally:
@@ -34,7 +34,7 @@ class Tally:
 
     def add(self, flows: pl.DataFrame) -> None:
         """Count a batch of flows."""
-        for rows in flows.iter_slices(_ROWS_AT_ONCE):
+        for rows in flows.iter_slices(ROWS_AT_ONCE):
             self._add(rows)
 
     def take(self, before: float = np.inf) -> pl.DataFrame:
@@ -92,9 +92,10 @@ def detached(links: pl.DataFrame) -> pl.DataFrame:
 
 def _array(flows: pl.DataFrame, name: str, kind: type) -> NDArray[Any]:
     """A column, with 0 where it has no value."""
-    array: NDArray[Any] = np.zeros(flows.height, kind)
     if name in flows:
         array = (flows[name].fill_null(kind(0).item()) if flows[name].has_nulls() else flows[name]).to_numpy()
+    else:
+        array = np.zeros(flows.height, kind)
     array.flags.writeable = False  # or each mix of views and copies would be compiled anew
     return array
 

@@ -11,14 +11,14 @@ import polars as pl
 
 from curvstream.formats.flows import Batch
 from curvstream.graph.summary import count_flows, drain
-from curvstream.graph.tally import Tally
+from curvstream.graph.tally import ROWS_AT_ONCE, Tally
 from curvstream.graph.watermark import RECENT
 from curvstream.runtime.saved import is_saved, read_saved
 from curvstream.settings import Settings
 from curvstream.sources.files import read_flows
 
 _FEW_LINKS, _MANY_LINKS = 20_000, 1_500_000
-_BATCHES_AHEAD = 5
+_BATCHES_AHEAD = 3
 
 
 @dataclass
@@ -57,7 +57,7 @@ def summarise_batches(batches: Iterable[Batch], settings: Settings, intake: Inta
     tally = Tally(settings.step_seconds)
     for batch in batches:
         intake.others.count(batch)
-        for flows in batch.flows.iter_slices(_MANY_LINKS // 5):
+        for flows in batch.flows.iter_slices(ROWS_AT_ONCE):
             intake.flows += flows.height
             tally.add(flows)
             due = (np.median(flows["time"].tail(RECENT).to_numpy()) - settings.grace) // settings.step_seconds
