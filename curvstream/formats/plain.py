@@ -60,6 +60,7 @@ def _matching(_: Any, text: Any, start: Any, letter: Any) -> Any:
 
 
 _matches: Any = intrinsic(_matching)
+_count_bits: Any = intrinsic(lambda _, bits: (bits(bits), lambda _, builder, __, values: builder.ctpop(*values)))
 _trailing_zeros: Any = trailing_zeros
 
 
@@ -81,12 +82,13 @@ def _find_ends(text: Ints, separator: int, after: int, ends: Ints) -> int:
     for start in range(after + 1, min(after + 1 + _RUN, len(text)), 64):
         place = min(start, len(text) - 64)
         found = (_matches(text, place, separator) | _matches(text, place, _LINE_END)) & -1 << start - place
-        # Sixteen at a time, needed or not: a loop of uncertain length would cost more.
+        at, count = count + 1, count + _count_bits(found)
+        # Twelve at a time, needed or not: a loop of uncertain length would cost more.
         while found:
-            for _ in range(16):
-                ends[np.uint64(count + 1)] = place + _trailing_zeros(found)
-                count += found != 0
+            for extra in range(12):
+                ends[np.uint64(at + extra)] = place + _trailing_zeros(found)
                 found &= found - 1
+            at += 12
     return count
 
 
@@ -102,13 +104,18 @@ def _split(
     views: Ints,
     numbers: Ints,
 ) -> bool:
-    ends, done, row, bad, last = np.empty(_RUN + 2, np.int64), -1, 0, 0, len(words) - 1
+    ends, done, row, bad, last = np.empty(_RUN + 16, np.int64), -1, 0, 0, len(words) - 1
 
     def word(start: int, size: int) -> Any:
         """Up to eight bytes of the text."""
         place = min(start, last)
         return words[np.uint64(place)] >> 8 * (start - place) & ~(-1 << 4 * size << 4 * size)
 
+    def before(end: int) -> Any:
+        """The eight bytes that end here."""
+        return words[np.uint64(end - 8)] if end >= 8 else words[0] << 8 * (7 - end) << 8
+
+    sizes, extras = np.empty(_RUN, np.int64), np.empty(_RUN, np.int64)
     while done < len(text) - 1:
         rows = _find_ends(text, separator, done, ends) // width
         for line in range(rows):
@@ -125,25 +132,31 @@ def _split(
                 view[0] = size | word(start, min(size, 4)) << 32
                 view[1] = start << 32 if size > 12 else word(min(start + 4, last + 7), max(size - 4, 0))
         for column, field in enumerate(wholes):
+            # The bytes are gathered first, so that the arithmetic on them can use vector instructions.
+            values, longest = numbers[column, row : row + rows], 0
             for line in range(rows):
                 start, end = ends[np.uint64(line * width + field)] + 1, ends[np.uint64(line * width + field + 1)]
                 opaque = column >= ports_from and word(start, 4) == _PORT
-                start += 4 * opaque
-                size = min(max(end - start, 1), 8)
-                value, wrong = _digits(word(max(start, end - 8), size), size)
-                if 8 < end - start <= 16:
-                    high, also = _digits(word(start, 8), end - start - 8)
-                    value, wrong = value + high * 10**8, wrong | also
-                numbers[column, np.uint64(row + line)] = value + opaque * OPAQUE_PORT
-                bad |= wrong | (end - start > 16)
+                sizes[line], extras[line] = end - start - 4 * opaque, opaque * OPAQUE_PORT
+                values[line] = before(end)
+                longest = max(longest, end - start - 4 * opaque)
+            for line in range(rows):
+                value, wrong = _digits(values[line], min(sizes[line], 8))
+                values[line] = value + extras[line]
+                bad |= wrong | (sizes[line] < 1) | (sizes[line] > 16)
+            for line in range(rows if longest > 8 else 0):
+                if sizes[line] > 8:
+                    high, wrong = _digits(before(ends[line * width + field + 1] - 8), min(sizes[line] - 8, 8))
+                    values[line] += high * 10**8
+                    bad |= wrong
         done, row = ends[rows * width], row + rows
     return not bad and row == numbers.shape[1]
 
 
 @compiled
 def _digits(word: int, size: int) -> tuple[int, int]:
-    """The number that the first bytes of a word spell, and something other than 0 if one of them is no digit."""
-    word = (word ^ 0x30 * _EACH) << 8 * (8 - size)
+    """The number that the last bytes of a word spell, and something other than 0 if one of them is no digit."""
+    word = (word ^ 0x30 * _EACH) & -1 << (64 - 8 * size & 63)
     wrong = word + 0x76 * _EACH & -0x7F7F7F7F7F7F7F80
     word = word * 10 + (word >> 8) & 0x00FF00FF00FF00FF
     word = word * 100 + (word >> 16) & 0x0000FFFF0000FFFF

@@ -24,6 +24,7 @@ def test_windows_and_alerts_are_pandas_frames(expected):
 def test_files_and_rows_in_any_order_give_the_sorted_result(expected, order, tmp_path, monkeypatch):
     monkeypatch.setattr(reading, "_FEW_LINKS", 100)  # so that scoring begins early, as it does on a large log
     monkeypatch.setattr(reading, "_MANY_LINKS", 3000)
+    monkeypatch.setattr(reading, "ROWS_AT_ONCE", 600)
     monkeypatch.setattr(shelf, "HELD_ROWS", 2000)
     log = {
         "sorted": LOG,
