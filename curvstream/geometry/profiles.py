@@ -7,10 +7,11 @@ import numpy as np
 
 from curvstream.compiled import Bools, Floats, Ints, compiled
 from curvstream.graph.history import History
+from curvstream.graph.numbering import AHEAD, prefetch
 
 WIDTH = 64
 _MINOR = 0.05  # a link in a smaller share of a host's steps says little about it
-_BITS = np.uint64(1) << (np.arange(WIDTH, dtype=np.uint64) ^ np.uint64(7))  # each byte's highest first
+_BITS = (1 << (np.arange(32) ^ 7)).astype(np.uint32)  # each byte's highest first
 
 
 def peer_profiles(history: History, wanted: Bools) -> tuple[Floats, Ints]:
@@ -59,16 +60,27 @@ def scramble(number: int) -> np.uint64:
 
 
 @compiled
+def _fetch_ahead(vectors: Floats, rows: Ints, keys: Ints, link: int) -> None:
+    """The higher hosts of sorted links come in no order, and a large network's vectors do not fit the cache."""
+    row = rows[keys[min(link + AHEAD, len(keys) - 1)] & 0xFFFFFFFF]
+    for axis in range(0, WIDTH + 1, 16):
+        prefetch(vectors, row * WIDTH + axis)
+
+
+@compiled
 def _add_peers(
     keys: Ints, weights: Floats, seen: Floats, rarity: Floats, serial: Ints, rows: Ints, out: Floats
 ) -> None:
     for link in range(len(keys)):
+        _fetch_ahead(out, rows, keys, link)
         low, high = keys[link] >> 32, keys[link] & 0xFFFFFFFF
         for host, peer in ((low, high), (high, low)):
             if rows[host] and weights[link] > _MINOR * seen[host]:
                 profile, weight, bits = out[rows[host]], weights[link] * rarity[peer], scramble(serial[peer])
-                for axis in range(WIDTH):
-                    profile[axis] += weight if bits & _BITS[axis] else -weight
+                for start in (0, 32):  # in halves, which are as wide as the floats, for vector instructions
+                    half = np.uint32(bits >> np.uint64(start))
+                    for axis in range(32):
+                        profile[np.uint64(start + axis)] += weight if np.uint32(half & _BITS[axis]) else -weight
 
 
 @compiled
@@ -76,6 +88,7 @@ def _add_profiles(
     keys: Ints, weights: Floats, seen: Floats, profiles: Floats, rows: Ints, own_rows: Ints, out: Floats
 ) -> None:
     for link in range(len(keys)):
+        _fetch_ahead(profiles, rows, keys, link)
         low, high = keys[link] >> 32, keys[link] & 0xFFFFFFFF
         for host, peer in ((low, high), (high, low)):
             if own_rows[host] and rows[peer] and weights[link] > _MINOR * seen[peer]:

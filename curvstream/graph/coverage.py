@@ -43,11 +43,13 @@ class Coverage:
 
 def timing(summary: pl.DataFrame) -> tuple[float, float, float]:
     """The first and last time in a step's summary, and about the longest silence between them."""
-    times = np.concatenate([summary[name].to_numpy() for name in ("first_ab", "first_ba", "last")])
-    times = times[~np.isnan(times)]
-    first, last = float(times.min()), float(times.max())
-    tick = (last - first) / _TICKS or 1.0
-    busy = np.flatnonzero(np.bincount(((times - first) / tick).astype(np.intp)))
+    columns = [summary[name].drop_nulls().to_numpy() for name in ("first_ab", "first_ba", "last")]
+    first = float(min(times.min(initial=np.inf) for times in columns))
+    last = float(max(times.max(initial=-np.inf) for times in columns))
+    tick, used = max((last - first) / _TICKS, 1e-9), np.zeros(_TICKS + 1, np.bool_)
+    for times in columns:
+        used[((times - first) / tick).astype(np.intp)] = True
+    busy = np.flatnonzero(used)
     return first, last, tick * (int(np.diff(busy).max(initial=1)) - 1)
 
 

@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 
 from curvstream.compiled import Bools, Floats, Ints
 from curvstream.graph.hosts import HostTable
-from curvstream.graph.pairs import pair_ends, pair_keys
+from curvstream.graph.pairs import locate, pair_ends, pair_keys, renumber
 
 DAY = 86400
 HABIT_DAYS = 7  # half-life of who talks to whom
@@ -72,13 +72,6 @@ class History:
         upper = csr_array((self.weights / np.float32(self.total()), pair_ends(self.keys)), shape=(size, size))
         return csr_array(upper + upper.T)
 
-    def find(self, keys: Ints) -> tuple[Ints, Bools]:
-        """Where each key is or would go, and whether it is there."""
-        at = np.searchsorted(self.keys, keys)
-        known = at < len(self.keys)
-        known[known] = self.keys[at[known]] == keys[known]
-        return at, known
-
     def learn(self, src: Ints, dst: Ints, trusted: Bools) -> None:
         """Add a step's links, given in the order of their keys.
 
@@ -87,7 +80,7 @@ class History:
         self.clock += 1
         fading, size = np.float32(self.fading()), len(self.hosts)
         keys = pair_keys(src, dst)
-        at, known = self.find(keys)
+        at, known = locate(keys, self.keys)
         self.weights *= fading
         self.weights[at[known]] += trusted[known]
         self.last_seen[at[known]] = self.clock
@@ -122,8 +115,10 @@ class History:
         kept_hosts[in_use] = True
         kept_links &= kept_hosts[low] & kept_hosts[high]
         renumbered = self.hosts.keep(kept_hosts)
-        self.keys = pair_keys(renumbered[low[kept_links]], renumbered[high[kept_links]])
-        self.weights, self.last_seen = self.weights[kept_links], self.last_seen[kept_links]
+        if not kept_links.all():
+            self.keys, self.weights = self.keys[kept_links], self.weights[kept_links]
+            self.last_seen = self.last_seen[kept_links]
+        self.keys = renumber(self.keys, renumbered)
         return renumbered, evicted
 
 

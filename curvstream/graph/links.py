@@ -7,7 +7,7 @@ import polars as pl
 
 from curvstream.compiled import Bools, Ints
 from curvstream.graph.history import History
-from curvstream.graph.pairs import pair_keys
+from curvstream.graph.pairs import locate, pair_ends, pair_keys
 
 NO_PORT = -1
 
@@ -39,21 +39,25 @@ def links_of(summary: pl.DataFrame, history: History) -> Links:
     a, b = np.split(history.hosts.identify(names), 2)
     keys = pair_keys(a, b)
     order = np.argsort(keys)
-    a, b, new = a[order], b[order], ~history.find(keys[order])[1]
-    ab, ba, size, votes, first_ab, first_ba, low, high = (
-        summary[name].to_numpy()[order]
-        for name in ("flows_ab", "flows_ba", "bytes", "votes", "first_ab", "first_ba", "port_low", "port_high")
-    )
-    lead = np.where(votes != 0, np.sign(votes), np.sign(ab) - np.sign(ba)).astype(np.float64)
+    keys = keys[order]
+    new = ~locate(keys, history.keys)[1]
+    # All else is worked out in the summary's order, since sorting a column costs more than anything done with it.
+    ab, ba, votes = (summary[name].to_numpy() for name in ("flows_ab", "flows_ba", "votes"))
+    lead = np.where(votes != 0, votes, np.sign(ab) - np.sign(ba))
+    forward = lead > 0
     if (unsure := lead == 0).any():
-        lead[unsure] = _guess_lead(a, b, new, first_ba - first_ab, history)[unsure]
-    forward = lead >= 0
+        unsorted_new = np.empty_like(new)
+        unsorted_new[order] = new
+        head_start = (summary["first_ba"] - summary["first_ab"]).to_numpy()
+        forward |= unsure & (_guess_lead(a, b, unsorted_new, head_start, history) >= 0)
+    low, high = (summary[name].fill_null(NO_PORT).to_numpy() for name in ("port_low", "port_high"))
+    src, (lower, higher) = np.where(forward, a, b).astype(np.int32)[order], pair_ends(keys)
     return Links(
-        src=np.where(forward, a, b),
-        dst=np.where(forward, b, a),
-        flows=np.maximum(np.where(forward, ab, ba), 1),
-        bytes=size,
-        port=np.where(low == high, low, NO_PORT).astype(np.int32),
+        src=src.astype(np.int64),
+        dst=lower + higher - src,
+        flows=np.maximum(np.where(forward, ab, ba), 1)[order],
+        bytes=summary["bytes"].to_numpy()[order],
+        port=np.where(low == high, low, NO_PORT)[order],
         new=new,
     )
 

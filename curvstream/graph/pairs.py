@@ -2,16 +2,39 @@
 
 import numpy as np
 
-from curvstream.compiled import Ints, compiled
+from curvstream.compiled import Bools, Ints, compiled
 
 
 def pair_keys(u: Ints, v: Ints) -> Ints:
     """The same key whichever way round the hosts are."""
-    return np.asarray(np.minimum(u, v) << 32 | np.maximum(u, v))
+    keys: Ints = np.minimum(u, v)
+    keys <<= 32
+    keys |= np.maximum(u, v)
+    return keys
 
 
 def pair_ends(keys: Ints) -> tuple[Ints, Ints]:
     return keys >> 32, keys & 0xFFFFFFFF
+
+
+@compiled
+def renumber(keys: Ints, ids: Ints) -> Ints:
+    """The keys under new host ids, which must keep the hosts' order."""
+    moved = np.empty_like(keys)
+    for link, key in enumerate(keys):
+        moved[link] = ids[key >> 32] << 32 | ids[key & 0xFFFFFFFF]
+    return moved
+
+
+@compiled
+def locate(keys: Ints, among: Ints) -> tuple[Ints, Bools]:
+    """Where each key is or would go among others, and whether it is there. Both are sorted."""
+    at, known, place = np.empty(len(keys), np.int64), np.empty(len(keys), np.bool_), 0
+    for link, key in enumerate(keys):
+        while place < len(among) and among[place] < key:
+            place += 1
+        at[link], known[link] = place, place < len(among) and among[place] == key
+    return at, known
 
 
 @compiled

@@ -13,7 +13,7 @@ from curvstream.detect.results import Record, Results
 from curvstream.graph.coverage import Coverage, timing
 from curvstream.graph.history import History
 from curvstream.graph.links import Links, links_of
-from curvstream.graph.pairs import pair_ends, pair_keys
+from curvstream.graph.pairs import pair_ends, pair_keys, renumber
 from curvstream.graph.summary import SCHEMA, count_flows
 from curvstream.graph.window import Step, Window, union
 from curvstream.settings import Settings
@@ -132,7 +132,7 @@ class Engine:
         in_use = np.concatenate(pair_ends(union(state.steps)))
         renumbered, evicted = history.forget(settings.remembered_hosts, settings.remembered_links, in_use)
         for kept in state.steps:
-            kept.keys = pair_keys(*(renumbered[ends] for ends in pair_ends(kept.keys)))
+            kept.keys = renumber(kept.keys, renumbered)
         if evicted:
             summary = f"The history was full, so its {evicted:,} least established hosts and links were forgotten."
             results.feed.append({"time": end, "kind": "history_full", "summary": summary})

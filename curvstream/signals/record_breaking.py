@@ -20,6 +20,11 @@ class Amount:
     phrase: str  # takes the amount, such as "opened {} flows"
     unit: float = 1  # less than this much beyond its record is nothing
 
+    def totals(self, watched: Bools | bool, hosts: int) -> Floats:
+        if self.size.dtype == np.bool_:  # few are set
+            return np.bincount(self.ends[self.size & watched], minlength=hosts).astype(np.float64)
+        return np.asarray(np.bincount(self.ends, self.size * watched, hosts), np.float64)
+
 
 @dataclass(eq=False)
 class RecordBreaking(Signal):
@@ -64,5 +69,5 @@ class RecordBreaking(Signal):
     def _totals(self, scene: Scene, watched: Bools | bool) -> tuple[list[Amount], Ints, Floats]:
         window, kinds = scene.window, self.amounts(scene)
         hosts = window.hosts
-        totals = [np.bincount(amount.ends, amount.size * watched, window.size)[hosts] / amount.unit for amount in kinds]
+        totals = [amount.totals(watched, window.size)[hosts] / amount.unit for amount in kinds]
         return kinds, hosts, np.column_stack(totals)
