@@ -22,7 +22,7 @@ class Amount:
 
     def totals(self, watched: Bools | bool, hosts: int) -> Floats:
         if self.size.dtype == np.bool_:  # few are set
-            return np.bincount(self.ends[self.size & watched], minlength=hosts).astype(np.float64)
+            return np.bincount(self.ends[np.logical_and(self.size, watched)], minlength=hosts).astype(np.float64)
         return np.asarray(np.bincount(self.ends, self.size * watched, hosts), np.float64)
 
 
