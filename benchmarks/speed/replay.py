@@ -82,7 +82,7 @@ def memory(scratch):
     """Peak memory as the rows grow tenfold on one network."""
     for rows in 4_000_000, 40_000_000:
         size = (rows, *LARGE[1:])
-        yield {"Rows": f"{rows:,}", "`replay`": str(replayed(scratch, log(scratch, size), repeats=1))}
+        yield {"Rows": f"{rows:,}", "`replay`": str(replayed(scratch, log(scratch, size)))}
 
 
 def compressed(scratch):
@@ -102,20 +102,18 @@ def interfaces(scratch):
 
     saved, everywhere = scratch / "summaries.parquet", "127.0.0.1:0"
     for size in SMALL, USUAL, LARGE:
-        path, repeats = log(scratch, size), 1 if size is LARGE else 2
+        path = log(scratch, size)
         row = {
             "Rows": f"{size[0]:,}",
-            "`replay()`": python("-c", REPLAY, path, repeats=repeats),
-            "`Detector.feed`": python("-c", FRAMES, path, repeats=repeats),
-            "`--save-summaries`": replayed(scratch, path, "--save-summaries", saved, repeats=repeats),
-            "From summaries": replayed(scratch, saved, repeats=repeats),
+            "`replay()`": python("-c", REPLAY, path),
+            "`Detector.feed`": python("-c", FRAMES, path),
+            "`--save-summaries`": replayed(scratch, path, "--save-summaries", saved),
+            "From summaries": replayed(scratch, saved),
         }
         with LocalCluster(
             host="127.0.0.1", n_workers=1, dashboard_address=everywhere, worker_dashboard_address=everywhere
         ) as dask:
-            row["`--cluster`, one worker"] = replayed(
-                scratch, path, "--cluster", dask.scheduler_address, repeats=repeats
-            )
+            row["`--cluster`, one worker"] = replayed(scratch, path, "--cluster", dask.scheduler_address)
         yield {name: str(cell) for name, cell in row.items()}
 
 
