@@ -1,9 +1,11 @@
 """Whole processes, timed from outside."""
 
+import os
 import subprocess
 import sys
 from typing import NamedTuple
 
+ENVIRONMENT = dict(os.environ)  # before Dask adds its own settings for malloc
 # A child's peak memory starts at its parent's, so a small process in between does the measuring.
 MEASURE = """
 import resource, subprocess, sys, time
@@ -26,7 +28,7 @@ def python(*words, repeats=2):
 
     def once():
         command = [sys.executable, "-c", MEASURE, sys.executable, *map(str, words)]
-        done = subprocess.run(command, capture_output=True, text=True)
+        done = subprocess.run(command, capture_output=True, text=True, env=ENVIRONMENT)
         if done.returncode:
             raise SystemExit(done.stderr)
         return Cost(*map(float, done.stdout.split()))
