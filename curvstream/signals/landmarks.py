@@ -30,6 +30,7 @@ _BETTER = 1.4  # how many times the hosts new roles must cover
 _ROLE_PRIOR = Prior(effect=1.0, blur=0.01)
 _HOLD = {"cliques": Prior(blur=0.01), "roles": Prior(position=0.05, kappa=0.1, effect=1.0, blur=0.01)}
 _ROLE_DIMENSION = 3
+_CHURN = 0.75  # the noise that losing all members would add, in widths of the interval
 _ENOUGH_STEPS = 24
 _TOLERANCE = 1e-2  # far below the noise of a distance
 
@@ -39,6 +40,7 @@ class Surveyor:
     kind: str = "none"
     count: int = 0
     chosen_at: int = 0  # on the history's clock
+    share: float = 0.0  # of the regular hosts' activity that the landmarks held when they were chosen
     failing: int = 0  # windows in a row in which too few cliques lasted
     measured: bool = False  # whether these landmarks have given a comparable curvature
     multipliers: Multipliers | None = None
@@ -67,7 +69,8 @@ class Surveyor:
         midpoint = midpoint_estimate(distances, triangle_constant=settings.triangle_constant)
         survey = Survey("ok", self.kind, landmarks, counts, distances, self.usual, midpoint=midpoint)
         if settings.estimator == "fit":
-            return self._fitted(survey, weighed, distances, comparable=not (picked and self.kind == "cliques"))
+            survey = self._fitted(survey, weighed, distances, comparable=not (picked and self.kind == "cliques"))
+            return self._allowing_for_churn(survey, window.history)
         if settings.estimator == "paper":
             midpoint = midpoint_estimate(distances, 1, settings.triangle_constant)
         return replace(
@@ -105,6 +108,14 @@ class Surveyor:
             survey, curvature=curvature, interval=(low, high), noise=noise, comparable=comparable, renewed=renewed
         )
 
+    def _allowing_for_churn(self, survey: Survey, history: History) -> Survey:
+        """As members leave or change address the fit drifts, which is no change in the network."""
+        if self.kind != "roles" or survey.interval is None or not self.share:
+            return survey
+        lost = max(0.0, 1 - _share(history, survey.landmarks) / self.share)
+        width = survey.interval[1] - survey.interval[0]
+        return replace(survey, noise=float(np.hypot(survey.noise, _CHURN * lost * width)))
+
     def _renew(self, window: Window, held: Landmarks, settings: Settings) -> bool:
         history = window.history
         clock, week = history.clock, max(int(history.steps(7)), 160)
@@ -123,7 +134,7 @@ class Surveyor:
         labels = history.hosts.column("landmark", np.int16)
         labels[:] = 0
         labels[chosen.hosts] = chosen.group + 1
-        vars(self).update(vars(Surveyor(kind, len(chosen), clock)))
+        vars(self).update(vars(Surveyor(kind, len(chosen), clock, _share(history, chosen))))
         if kind == "roles" and settings.estimator == "fit":
             # One window, perhaps of a night, would make a poor reference. The history has the average of them all.
             usual = discounted(count_role_links(history.usual_graph(), chosen))
@@ -161,6 +172,10 @@ def _held(history: History) -> Landmarks:
     labels = history.hosts.column("landmark", np.int16)
     hosts = np.flatnonzero(labels)
     return Landmarks(hosts, np.unique(labels[hosts], return_inverse=True)[1])
+
+
+def _share(history: History, landmarks: Landmarks) -> float:
+    return _cover(history, landmarks) / max(float(history.seen @ history.regular()), 1.0)
 
 
 def _cover(history: History, landmarks: Landmarks) -> float:

@@ -132,3 +132,15 @@ def test_maintenance_teaches_only_if_asked(learn, alerts):
     work = {"start": MONDAY + 60 * HOUR, "end": MONDAY + 61 * HOUR, "learn": learn}
     again = flows(70, SCANNER, scan(60)["dst"].to_list())
     assert hours_of(run(ordinary(72), scan(60), again, maintenance=[work]).alerts) == alerts
+
+
+def test_clients_that_keep_changing_address_do_not_shift_the_curvature():
+    rng, addresses, frames = np.random.default_rng(5), np.arange(500), []
+    servers = np.arange(500)[:, None] // 50 * 4 + rng.integers(8, size=(500, 4))
+    for hour in range(24 * 21):
+        if hour % 24 == 0:
+            addresses[rng.choice(500, 75, replace=False)] = 500 + 4 * hour + np.arange(75)
+        who = rng.integers(500, size=3000)
+        targets = servers[who, rng.integers(4, size=3000)]
+        frames.append(flows(hour, np.char.add("pc", addresses[who].astype(str)), np.char.add("s", targets.astype(str))))
+    assert not [alert for alert in run(*frames).alerts if "curvature" in alert["signals"]]
