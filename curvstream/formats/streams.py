@@ -2,18 +2,18 @@
 
 import bz2
 import codecs
-import gzip
 import io
 import itertools
 import lzma
 import os
 import re
 import sys
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
+
+from isal import igzip, isal_zlib  # three times as fast as gzip
 
 from curvstream.errors import InputError
 
@@ -23,6 +23,7 @@ HEAD = 1 << 16  # how much of a file may be looked at to recognise it
 MAX_FIELD_LINES = 20
 _OPENS_FIELD = re.compile(rb'(^|[,;|\t])"([^"]|"")*+$')
 _PARALLEL_FROM = 1 << 20
+_DAMAGE: Any = (EOFError, OSError, RuntimeError, ValueError, lzma.LZMAError, isal_zlib.error)
 
 
 class Stream:
@@ -81,7 +82,7 @@ class Stream:
             data = read(size) if size else b""
             self.position = self._tell()
             return data
-        except (EOFError, OSError, RuntimeError, ValueError, lzma.LZMAError, zlib.error) as error:
+        except _DAMAGE as error:
             raise InputError(f"it is cut short or corrupt ({str(error).strip()[:100]}); fetch it again") from error
 
 
@@ -110,7 +111,7 @@ def decompressed(raw: io.BufferedReader) -> Any:
         import pyarrow  # unlike the zstandard package, it reports a frame that is cut short
 
         return io.BufferedReader(pyarrow.CompressedInputStream(raw, "zstd"))
-    openers: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"\xfd7zX": lzma.open, b"BZh": bz2.open}
+    openers: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": igzip.open, b"\xfd7zX": lzma.open, b"BZh": bz2.open}
     return next((opener(raw) for start, opener in openers.items() if magic.startswith(start)), raw)
 
 
