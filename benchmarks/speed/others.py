@@ -3,9 +3,15 @@
 import subprocess
 import sys
 
+from benchmarks.speed.process import ENVIRONMENT
+
 
 def run(module, *words):
-    subprocess.run([sys.executable, "-m", f"benchmarks.{module}", *words], check=True)
+    subprocess.run(
+        [sys.executable, "-m", f"benchmarks.{module}", *words],
+        check=True,
+        env=ENVIRONMENT | {"OPENBLAS_NUM_THREADS": "1"},
+    )
 
 
 def formats():
