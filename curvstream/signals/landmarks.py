@@ -120,7 +120,8 @@ class Surveyor:
         history = window.history
         clock, week = history.clock, max(int(history.steps(7)), 160)
         # Roles from a network's first hours are poor, so they are chosen again after two days, and after a week.
-        ripe = self.kind == "roles" and any(self.chosen_at < age <= clock for age in (week * 2 // 7, week))
+        ages = week * 2 // 7, week
+        ripe = self.kind == "roles" and any(self.chosen_at < age <= clock for age in ages)
         forced = ripe or len(held) != self.count or self.failing > 1
         if self.kind == "none":
             due = clock < 16 or clock % 8 == 0 or settings.landmarks == "cliques"
@@ -134,7 +135,8 @@ class Surveyor:
         labels = history.hosts.column("landmark", np.int16)
         labels[:] = 0
         labels[chosen.hosts] = chosen.group + 1
-        vars(self).update(vars(Surveyor(kind, len(chosen), clock, _share(history, chosen))))
+        share = _share(history, chosen) if clock >= ages[0] else 0.0  # until then, few hosts count as regular
+        vars(self).update(vars(Surveyor(kind, len(chosen), clock, share)))
         if kind == "roles" and settings.estimator == "fit":
             # One window, perhaps of a night, would make a poor reference. The history has the average of them all.
             usual = discounted(count_role_links(history.usual_graph(), chosen))
