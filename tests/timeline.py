@@ -54,8 +54,12 @@ def steps(*frames, **settings):
 
 
 def run(*frames, **settings):
+    return run_steps(steps(*frames, **settings), **settings)
+
+
+def run_steps(summaries, **settings):
     engine, results = Engine(Settings(**settings)), Results()
-    for step, summary in steps(*frames, **settings):
+    for step, summary in summaries:
         results.extend(engine.close(step, summary))
     return results
 

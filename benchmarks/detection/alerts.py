@@ -3,18 +3,19 @@
 import numpy as np
 
 from benchmarks.detection import cases
-from benchmarks.detection.ranking import WEIGHTS, run
+from benchmarks.detection.ranking import WEIGHTS
 from curvstream.detect.evaluation import evaluate
 from curvstream.simulate.company import START
 from curvstream.simulate.enterprise import simulate_enterprise
 from tests.noise import detect, noise
+from tests.timeline import run_steps
 
 
 def outcomes(case, window, **settings):
     """What became of each event, and the number of other alerts."""
     events, others = [], 0
     for steps, labels in map(case, cases.SEEDS):
-        results = run(steps, window, **settings)
+        results = run_steps(steps, window=window, **settings)
         found = evaluate(results.windows, results.alerts, labels)
         events, others = events + found["events"], others + found["figures"]["detector"]["false_alerts"]
     return events, others
@@ -50,7 +51,7 @@ def quiet():
     """Half a year of the company with no attack."""
     for seed in cases.SEEDS:
         flows, _ = simulate_enterprise(seed, days=180, quiet_days=180)
-        alerts = run(cases.steps(flows, cases.HOUR), cases.HOUR).alerts
+        alerts = run_steps(cases.steps(flows, cases.HOUR), window=cases.HOUR).alerts
         days = (f"day {(alert['time'] - START) // cases.DAY} ({alert['signals'][0]})" for alert in alerts)
         yield {"Seed": seed, "Alerts": ", ".join(days)}
 

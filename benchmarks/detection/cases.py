@@ -8,10 +8,10 @@ import polars as pl
 
 from curvstream import Settings
 from curvstream.detect.evaluation import Label
-from curvstream.graph.summary import by_step, summarise
 from curvstream.simulate.enterprise import simulate_enterprise
 from curvstream.simulate.scenarios import drifting
 from curvstream.sources.files import read_flows
+from tests import timeline
 
 HOUR, DAY = 3600, 86400
 SEEDS = range(1, 6)
@@ -19,7 +19,7 @@ SEEDS = range(1, 6)
 
 def steps(flows, window):
     flows = flows.with_columns(pl.col("time").cast(pl.Float64), pl.col("^.*_port$").cast(pl.Int32))
-    return sorted(by_step(summarise(flows, Settings(window=window))).items())
+    return timeline.steps(flows, window=window)
 
 
 def labelled(table):

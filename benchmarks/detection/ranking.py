@@ -8,24 +8,17 @@ import polars as pl
 from benchmarks.detection import cases
 from curvstream import Settings
 from curvstream.detect.evaluation import auc, average_precision, evaluate, marked
-from curvstream.detect.results import Results
 from curvstream.runtime.engine import WARM_UP, Engine
 from curvstream.signals.catalog import Signals
+from tests.timeline import run_steps
 
 WEIGHTS = {signal.name: signal.weight for signal in Signals()}
-
-
-def run(steps, window, **settings):
-    engine, results = Engine(Settings(window=window, **settings)), Results()
-    for step, summary in steps:
-        results.extend(engine.close(step, summary))
-    return results
 
 
 def scored(case, window):
     """The windows that have a score, and which of them are attacked."""
     steps, labels = case
-    windows = [found for found in run(steps, window).windows if found["score"] is not None]
+    windows = [found for found in run_steps(steps, window=window).windows if found["score"] is not None]
     return windows, marked(windows, labels)
 
 
@@ -76,7 +69,7 @@ def signals(data):
 
 def curve():
     """Mean delay (and recall) on the company, when this share of the clean windows may alarm."""
-    runs = [(run(steps, cases.HOUR), labels) for steps, labels in map(cases.company, cases.SEEDS)]
+    runs = [(run_steps(steps, window=cases.HOUR), labels) for steps, labels in map(cases.company, cases.SEEDS)]
     figures = [evaluate(results.windows, results.alerts, labels)["figures"] for results, labels in runs]
     for name in "detector", "curvature", "edge_density", "triangle_density":
         row = {"Score": f"`{name}`"}

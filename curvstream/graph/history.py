@@ -62,6 +62,10 @@ class History:
         """Per host, whether it lies beyond the networks that the operator named as inside."""
         return self.hosts.column("outside", np.bool_)
 
+    def usual_peers(self) -> Floats:
+        """Per host, its number of peers in a step in which it has any."""
+        return np.asarray(self.degree / np.maximum(self.seen, 1))
+
     def regular(self) -> Bools:
         """Per host, whether it is seen often enough to have habits."""
         return self.seen > max(1.5, _REGULAR * self.total())

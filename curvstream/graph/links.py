@@ -69,7 +69,7 @@ def _guess_lead(a: Ints, b: Ints, new: Bools, head_start: Ints, history: History
     victims. An old link may have begun in an earlier step, so there it is the host with fewer peers: the client.
     """
     size = len(history.hosts)
-    peers = history.degree / np.maximum(history.seen, 1)
+    peers = history.usual_peers()
     restless = (np.bincount(a[new], minlength=size) + np.bincount(b[new], minlength=size)) / (peers + 5)
     lead: Ints = np.where(new, np.where(head_start != 0, head_start, restless[a] - restless[b]), peers[b] - peers[a])
     return lead

@@ -35,7 +35,7 @@ def _swollen(window: Window, sentence: str) -> Evidence:
     """Name the host, if there is one, whose extra peers are much of the graph."""
     links, history = window.links, window.history
     peers = np.bincount(np.concatenate([links.src, links.dst]), minlength=window.size)
-    usual = history.degree / np.maximum(history.seen, 1)
+    usual = history.usual_peers()
     host = int((peers - usual).argmax())
     if peers[host] - usual[host] < max(_SWOLLEN * len(links), 2 * usual[host], 10):
         return Evidence(sentence)

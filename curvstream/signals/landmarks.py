@@ -19,6 +19,7 @@ from curvstream.geometry.settling import find_landmarks
 from curvstream.graph.history import History
 from curvstream.graph.links import links_of
 from curvstream.graph.pairs import pair_keys
+from curvstream.graph.summary import by_step
 from curvstream.graph.window import Window
 from curvstream.settings import Settings
 from curvstream.signals.survey import Survey, Usual
@@ -40,7 +41,7 @@ class Surveyor:
     kind: str = "none"
     count: int = 0
     chosen_at: int = 0  # on the history's clock
-    share: float = 0.0  # of the regular hosts' activity that the landmarks held when they were chosen
+    share: float = 0.0  # of the regular hosts' activity that roles held when they were chosen; 0 if not known
     failing: int = 0  # windows in a row in which too few cliques lasted
     measured: bool = False  # whether these landmarks have given a comparable curvature
     multipliers: Multipliers | None = None
@@ -69,8 +70,8 @@ class Surveyor:
         midpoint = midpoint_estimate(distances, triangle_constant=settings.triangle_constant)
         survey = Survey("ok", self.kind, landmarks, counts, distances, self.usual, midpoint=midpoint)
         if settings.estimator == "fit":
-            survey = self._fitted(survey, weighed, distances, comparable=not (picked and self.kind == "cliques"))
-            return self._allowing_for_churn(survey, window.history)
+            lost = max(0.0, 1 - _share(window.history, landmarks) / self.share) if self.share else 0.0
+            return self._fitted(survey, weighed, distances, lost, comparable=not (picked and self.kind == "cliques"))
         if settings.estimator == "paper":
             midpoint = midpoint_estimate(distances, 1, settings.triangle_constant)
         return replace(
@@ -92,7 +93,7 @@ class Surveyor:
         """A change has lasted, so what is usual between the landmarks is learned anew."""
         self.usual = None
 
-    def _fitted(self, survey: Survey, counts: Counts, distances: Floats, comparable: bool) -> Survey:
+    def _fitted(self, survey: Survey, counts: Counts, distances: Floats, lost: float, comparable: bool) -> Survey:
         # Every window starts from the same reference, so that one odd window cannot lead the next astray.
         reference = self.reference or fit_cold(counts, distances)
         fit = fit_warm(counts, reference, _HOLD[self.kind], reference)
@@ -104,17 +105,11 @@ class Surveyor:
             # The reference's error, and most of the fit's, are a misfit that stays the same from window to window.
             error, noise = float(np.hypot(error, reference.error)), error / 5
         low, curvature, high = (float(truncate(fit.kappa + reach * error)) for reach in (-1.96, 0, 1.96))
+        # As members leave or change address the fit drifts, which is no change in the network.
+        noise = float(np.hypot(noise, _CHURN * lost * (high - low)))
         return replace(
             survey, curvature=curvature, interval=(low, high), noise=noise, comparable=comparable, renewed=renewed
         )
-
-    def _allowing_for_churn(self, survey: Survey, history: History) -> Survey:
-        """As members leave or change address the fit drifts, which is no change in the network."""
-        if self.kind != "roles" or survey.interval is None or not self.share:
-            return survey
-        lost = max(0.0, 1 - _share(history, survey.landmarks) / self.share)
-        width = survey.interval[1] - survey.interval[0]
-        return replace(survey, noise=float(np.hypot(survey.noise, _CHURN * lost * width)))
 
     def _renew(self, window: Window, held: Landmarks, settings: Settings) -> bool:
         history = window.history
@@ -135,7 +130,8 @@ class Surveyor:
         labels = history.hosts.column("landmark", np.int16)
         labels[:] = 0
         labels[chosen.hosts] = chosen.group + 1
-        share = _share(history, chosen) if clock >= ages[0] else 0.0  # until then, few hosts count as regular
+        # Before the first age, few hosts count as regular.
+        share = _share(history, chosen) if kind == "roles" and clock >= ages[0] else 0.0
         vars(self).update(vars(Surveyor(kind, len(chosen), clock, share)))
         if kind == "roles" and settings.estimator == "fit":
             # One window, perhaps of a night, would make a poor reference. The history has the average of them all.
@@ -163,7 +159,7 @@ def landmark_kind(summary: pl.DataFrame) -> str:
     """What would serve as landmarks in the busiest of these steps: `cliques`, `roles` or `none`."""
     history = History(3600)
     # Roles show over several windows, where one has too few links of each host.
-    for step in sorted(summary.partition_by("step"), key=len)[-_ENOUGH_STEPS:]:
+    for step in sorted(by_step(summary).values(), key=len)[-_ENOUGH_STEPS:]:
         links = links_of(step, history)
         history.learn(links.src, links.dst, np.ones(len(links), np.bool_))
     return choose(Window(history, pair_keys(links.src, links.dst), links), Settings())[0]
