@@ -52,5 +52,6 @@ def progress_bar(status: Callable[[], Status]) -> Iterator[None]:
         bar.update(task, description=text, completed=done)
         return bar
 
-    with Live(get_renderable=drawn, console=console, transient=True, redirect_stdout=False):
+    with Live(get_renderable=drawn, console=console, transient=True, redirect_stdout=False) as live:
+        live.refresh()  # or the first frame would wait a quarter of a second
         yield
